@@ -1,0 +1,77 @@
+//! The name of every job key that the library reads or sets.
+
+use super::Conf;
+use crate::error::{Error, Result};
+
+macro_rules! keys {
+    ($($name:ident = $key:literal;)*) => {
+        $(#[doc = concat!("`", $key, "`")] pub const $name: &str = $key;)*
+        /// Every key of this module.
+        pub const ALL: &[&str] = &[$($key),*];
+    };
+}
+
+keys! {
+    // Ours.
+    STORE = "hyperpipes.store";
+    OUTPUT_STORE = "hyperpipes.output.store";
+    OUTPUT_TIMESTAMP = "hyperpipes.output.timestamp";
+    OUTPUT_VISIBILITY = "hyperpipes.output.visibility";
+    AUTHORIZATIONS = "hyperpipes.authorizations";
+    ACCUMULO_PROPERTIES = "hyperpipes.accumulo.properties";
+    PARTITIONER = "hyperpipes.partitioner";
+    TASK_MEMORY_MB = "hyperpipes.task.memory.mb";
+    SHUFFLE_PACKED = "hyperpipes.shuffle.packed";
+
+    // The plan of one execution. Users do not set these.
+    PLAN_JOB = "hyperpipes.plan.job";
+    PLAN_TIMESTAMP = "hyperpipes.plan.timestamp";
+    PLAN_CUTS = "hyperpipes.plan.cuts";
+
+    // Hypertable's.
+    TABLE_NAME = "hypertable.table.name";
+    TABLE_COLUMNS = "hypertable.table.columns";
+    TABLE_COLUMNS_ALL = "hypertable.table.columns.all";
+    TABLE_OUTPUT = "hypertable.table.output";
+    HYPERTABLE_CONFIG = "hypertable.config.path";
+
+    // Hadoop's: the job.
+    DEFAULT_FS = "fs.defaultFS";
+    WORKING_DIR = "mapreduce.job.working.dir";
+    REDUCES = "mapreduce.job.reduces";
+    INPUT_DIR = "mapreduce.input.fileinputformat.inputdir";
+    OUTPUT_DIR = "mapreduce.output.fileoutputformat.outputdir";
+    INPUT_FORMAT = "mapred.input.format.class";
+    OUTPUT_FORMAT = "mapred.output.format.class";
+    OUTPUT_COMMITTER = "mapred.output.committer.class";
+    OUTPUT_KEY_CLASS = "mapreduce.job.output.key.class";
+    OUTPUT_VALUE_CLASS = "mapreduce.job.output.value.class";
+    CACHE_FILES = "mapreduce.job.cache.files";
+    KEEP_FAILED_TASK_FILES = "mapreduce.task.files.preserve.failedtasks";
+
+    // Hadoop's: Pipes.
+    EXECUTABLE = "mapreduce.pipes.executable";
+    JAVA_READER = "mapreduce.pipes.isjavarecordreader";
+    JAVA_MAPPER = "mapreduce.pipes.isjavamapper";
+    JAVA_REDUCER = "mapreduce.pipes.isjavareducer";
+    JAVA_WRITER = "mapreduce.pipes.isjavarecordwriter";
+    PIPES_INPUT_FORMAT = "mapreduce.pipes.inputformat";
+    PIPES_PARTITIONER = "mapreduce.pipes.partitioner";
+
+    // Hadoop's: one task.
+    TASK_ATTEMPT_ID = "mapreduce.task.attempt.id";
+    TASK_PARTITION = "mapreduce.task.partition";
+    TASK_IS_MAP = "mapreduce.task.ismap";
+    TASK_OUTPUT_DIR = "mapreduce.task.output.dir";
+    TASK_TIMEOUT = "mapreduce.task.timeout";
+}
+
+/// Refuses a `hyperpipes.*` key that does not exist, and suggests the nearest one that does.
+pub fn check_known(conf: &Conf) -> Result {
+    let ours = |key: &&str| key.get(..11).is_some_and(|start| start.eq_ignore_ascii_case("hyperpipes."));
+    let Some(unknown) = conf.iter().map(|(key, _)| key).filter(ours).find(|key| !ALL.contains(key)) else {
+        return Ok(());
+    };
+    let nearest = ALL.iter().copied().filter(ours).min_by_key(|key| strsim::levenshtein(key, unknown));
+    Err(Error::Config(format!("unknown job key {unknown}; did you mean {}?", nearest.unwrap_or_default())))
+}

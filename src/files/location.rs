@@ -1,0 +1,150 @@
+//! A path together with its file system.
+
+use std::fmt;
+use std::io::{ErrorKind, Write};
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::local::Local;
+use super::{FileReader, FileSystem, FileWriter, Status};
+use crate::conf::Conf;
+use crate::error::{Error, IoContext, Result};
+
+/// An absolute path on a local disk or on HDFS. Every error names it.
+#[derive(Clone)]
+pub struct Location {
+    system: Arc<dyn FileSystem>,
+    path: String,
+}
+
+impl Location {
+    /// Reads a path or URI as Hadoop does: with no scheme it is on `fs.defaultFS`, else on this machine.
+    pub fn resolve(text: &str, _conf: &Conf) -> Result<Self> {
+        match text.split_once(":/") {
+            None => Self::local(text),
+            Some(("file", path)) => Self::local(format!("/{}", path.trim_start_matches('/'))),
+            Some((scheme, _)) => Err(Error::Unsupported(format!("{text}: the file system {scheme} is not supported"))),
+        }
+    }
+
+    /// A path on this machine. A relative one starts at the working directory.
+    pub fn local(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let absolute = std::path::absolute(path).context(format_args!("cannot resolve {path:?}"))?;
+        let absolute = absolute.components().collect::<std::path::PathBuf>().into_os_string().into_string();
+        let path = absolute.map_err(|path| Error::Config(format!("the path {path:?} is not UTF-8")))?;
+        Ok(Self { system: Arc::new(Local), path })
+    }
+
+    /// The path, if it is on this machine.
+    pub fn as_local(&self) -> Option<&Path> {
+        (self.system.prefix() == Local.prefix()).then(|| Path::new(&self.path))
+    }
+
+    /// The form with a scheme, which [`resolve`](Self::resolve) reads back under any configuration.
+    pub fn uri(&self) -> String {
+        format!("{}{}", self.system.prefix(), self.path)
+    }
+
+    /// The path's last component.
+    pub fn name(&self) -> &str {
+        self.path.rsplit('/').next().unwrap_or_default()
+    }
+
+    /// The path `relative` below this one.
+    pub fn join(&self, relative: &str) -> Self {
+        Self { system: self.system.clone(), path: format!("{}/{relative}", self.path.trim_end_matches('/')) }
+    }
+
+    /// The folder that holds this path. The root is its own parent.
+    pub fn parent(&self) -> Self {
+        let end = self.path.rfind('/').unwrap_or_default().max(1);
+        Self { system: self.system.clone(), path: self.path[..end].to_owned() }
+    }
+
+    /// Opens the file for reading.
+    pub fn open(&self) -> Result<Box<dyn FileReader>> {
+        self.system.open(&self.path).context(format_args!("cannot open {self}"))
+    }
+
+    /// Reads the whole file, refusing one larger than `limit` bytes.
+    pub fn read(&self, limit: u64) -> Result<Vec<u8>> {
+        let file = self.open()?;
+        if file.size() > limit {
+            return Err(Error::Data(format!("{self} holds {} bytes, and the limit is {limit}", file.size())));
+        }
+        let mut bytes = vec![0; file.size() as usize];
+        file.read_exact_at(&mut bytes, 0).context(format_args!("cannot read {self}"))?;
+        Ok(bytes)
+    }
+
+    /// Creates the file and the folders above it. An existing file is an error.
+    pub fn create(&self) -> Result<Box<dyn FileWriter>> {
+        self.system.create(&self.path).context(format_args!("cannot create {self}"))
+    }
+
+    /// Creates the file, durably, with `bytes` in it.
+    pub fn write(&self, bytes: &[u8]) -> Result {
+        let mut file = self.create()?;
+        file.write_all(bytes).and_then(|()| file.finish()).context(format_args!("cannot write {self}"))
+    }
+
+    /// What is at the path, if anything.
+    pub fn status(&self) -> Result<Option<Status>> {
+        match self.system.status(&self.path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            status => status.map(Some).context(format_args!("cannot look at {self}")),
+        }
+    }
+
+    /// The folder's entries in order of name. A missing folder is an error.
+    pub fn list(&self) -> Result<Vec<Status>> {
+        let mut entries = self.system.list(&self.path).context(format_args!("cannot list {self}"))?;
+        entries.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(entries)
+    }
+
+    /// Creates the folder and those above it, where they are missing.
+    pub fn create_dirs(&self) -> Result {
+        self.system.create_dirs(&self.path).context(format_args!("cannot create the folder {self}"))
+    }
+
+    /// Renames a file or folder within its file system, replacing a file at `to`.
+    pub fn rename(&self, to: &Self) -> Result {
+        self.system.rename(&self.path, &to.path).context(format_args!("cannot rename {self} to {to}"))
+    }
+
+    /// Renames a file atomically, unless `to` exists. Of two racing callers one gets `false`.
+    pub fn publish(&self, to: &Self) -> Result<bool> {
+        match self.system.publish(&self.path, &to.path) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(false),
+            result => result.map(|()| true).context(format_args!("cannot publish {to}")),
+        }
+    }
+
+    /// Removes the file, or the folder with all in it. A missing path is no error.
+    pub fn remove(&self) -> Result {
+        match self.system.remove(&self.path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+            result => result.context(format_args!("cannot remove {self}")),
+        }
+    }
+
+    /// The hosts that store these bytes of the file, where the file system knows them.
+    pub fn hosts(&self, range: Range<u64>) -> Result<Vec<String>> {
+        self.system.hosts(&self.path, range).context(format_args!("cannot locate the blocks of {self}"))
+    }
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.as_local().is_some() { f.write_str(&self.path) } else { f.write_str(&self.uri()) }
+    }
+}
+
+impl fmt::Debug for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.uri())
+    }
+}

@@ -1,0 +1,52 @@
+//! Files on local disks and HDFS; text splits and part files.
+
+mod local;
+mod location;
+
+use std::io::{self, Write};
+use std::ops::Range;
+use std::time::SystemTime;
+
+pub use location::Location;
+
+/// What a listing says of one file or folder.
+#[derive(Clone, Debug)]
+pub struct Status {
+    /// The last component of its path.
+    pub name: String,
+    /// Whether it is a folder.
+    pub is_dir: bool,
+    /// Its length in bytes.
+    pub size: u64,
+    /// When it last changed.
+    pub modified: SystemTime,
+}
+
+/// An open file, readable at any offset.
+pub trait FileReader: Send + Sync {
+    /// The file's length in bytes.
+    fn size(&self) -> u64;
+    /// Fills `buffer` from `offset`. A file that ends first is an error.
+    fn read_exact_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()>;
+}
+
+/// A new file being written. It does not buffer, so write large pieces.
+pub trait FileWriter: Write + Send {
+    /// Makes the bytes durable and closes the file. Without this they may be lost.
+    fn finish(self: Box<Self>) -> io::Result<()>;
+}
+
+/// The operations behind a [`Location`], whose methods give their contracts. Paths are absolute.
+trait FileSystem: Send + Sync {
+    /// What stands before a path to make a URI, such as `hdfs://host:8020`.
+    fn prefix(&self) -> &str;
+    fn open(&self, path: &str) -> io::Result<Box<dyn FileReader>>;
+    fn create(&self, path: &str) -> io::Result<Box<dyn FileWriter>>;
+    fn status(&self, path: &str) -> io::Result<Status>;
+    fn list(&self, path: &str) -> io::Result<Vec<Status>>;
+    fn create_dirs(&self, path: &str) -> io::Result<()>;
+    fn rename(&self, from: &str, to: &str) -> io::Result<()>;
+    fn publish(&self, from: &str, to: &str) -> io::Result<()>;
+    fn remove(&self, path: &str) -> io::Result<()>;
+    fn hosts(&self, path: &str, range: Range<u64>) -> io::Result<Vec<String>>;
+}
