@@ -35,6 +35,27 @@ keys! {
     TABLE_OUTPUT = "hypertable.table.output";
     HYPERTABLE_CONFIG = "hypertable.config.path";
 
+    // Hypertable's later connector.
+    NAMESPACE = "hypertable.mapreduce.namespace";
+    INPUT_NAMESPACE = "hypertable.mapreduce.input.namespace";
+    OUTPUT_NAMESPACE = "hypertable.mapreduce.output.namespace";
+    INPUT_TABLE = "hypertable.mapreduce.input.table";
+    OUTPUT_TABLE = "hypertable.mapreduce.output.table";
+    BROKER_HOST = "hypertable.mapreduce.thriftbroker.host";
+    BROKER_PORT = "hypertable.mapreduce.thriftbroker.port";
+    BROKER_FRAME_SIZE = "hypertable.mapreduce.thriftbroker.framesize";
+    CLIENT_FRAME_SIZE = "hypertable.mapreduce.thriftclient.framesize";
+    INCLUDE_TIMESTAMPS = "hypertable.mapreduce.input.include_timestamps";
+    NO_ESCAPE = "hypertable.mapreduce.input.no_escape";
+    SCAN_COLUMNS = "hypertable.mapreduce.input.scan_spec.columns";
+    SCAN_OPTIONS = "hypertable.mapreduce.input.scan_spec.options";
+    SCAN_ROWS = "hypertable.mapreduce.input.scan_spec.row_interval";
+    SCAN_TIME = "hypertable.mapreduce.input.scan_spec.timestamp_interval";
+    SCAN_VALUE_REGEXP = "hypertable.mapreduce.input.scan_spec.value_regexps";
+    SCAN_PREDICATE = "hypertable.mapreduce.input.scan_spec.column_predicates";
+    MUTATOR_FLAGS = "hypertable.mapreduce.output.mutator_flags";
+    MUTATOR_FLUSH_INTERVAL = "hypertable.mapreduce.output.mutator_flush_interval";
+
     // Hadoop's: the job.
     DEFAULT_FS = "fs.defaultFS";
     WORKING_DIR = "mapreduce.job.working.dir";

@@ -1,11 +1,30 @@
 //! Cells, scans and the stores that hold them.
 
+mod address;
 mod batch;
 mod cell;
+pub mod cut_file;
+#[cfg(feature = "tables")]
+mod refine;
+mod rows;
 mod scan;
+#[cfg(feature = "tables")]
+mod scan_keys;
+mod source;
+mod split;
 mod store;
+#[cfg(feature = "tables")]
+mod time;
 
+pub use address::{open, open_source_store, pin_addresses};
 pub use batch::CellBatch;
 pub use cell::{Cell, Change, Mutation};
-pub use scan::{Column, RowRange, Scan};
+#[cfg(feature = "tables")]
+pub use refine::refine;
+pub use rows::RowRange;
+pub use scan::{Column, ColumnPattern, Limits, Pattern, Scan, ScanOptions};
+pub use source::{Source, Target};
+pub use split::TableSplit;
 pub use store::{Attempt, Boundary, Capabilities, Family, Outcome, Scanner, Store, TableInfo, Tablet, Writer};
+#[cfg(feature = "tables")]
+pub use time::parse_time;

@@ -1,23 +1,46 @@
 //! Which cells to read.
 
-use std::ops::Bound;
+use std::ops::RangeInclusive;
 
-/// An interval of rows, in the order of their bytes.
+use super::RowRange;
+
+/// Which cells to read. The default is the newest version of every cell.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct RowRange {
-    /// The lower bound.
-    pub start: Bound<Vec<u8>>,
-    /// The upper bound.
-    pub end: Bound<Vec<u8>>,
+pub struct Scan {
+    /// Intervals in rising order that do not overlap. An empty list selects nothing.
+    pub rows: Vec<RowRange>,
+    /// An empty list selects every column. A column that is selected twice is read once.
+    pub columns: Vec<Column>,
+    /// The oldest and newest timestamps to return, in nanoseconds.
+    pub time: RangeInclusive<i64>,
+    /// How many versions of a cell to return, counted within `time`. `None` means all.
+    pub versions: Option<u32>,
+    /// What is done to the cells that the other fields select.
+    pub options: ScanOptions,
 }
 
-impl RowRange {
-    /// Every row.
-    pub const ALL: Self = Self { start: Bound::Unbounded, end: Bound::Unbounded };
+impl Default for Scan {
+    fn default() -> Self {
+        Self { versions: Some(1), ..Self::everything() }
+    }
+}
 
-    /// Exactly one row.
-    pub fn only(row: &[u8]) -> Self {
-        Self { start: Bound::Included(row.to_vec()), end: Bound::Included(row.to_vec()) }
+impl Scan {
+    /// Every version of every cell.
+    pub fn everything() -> Self {
+        let options = ScanOptions::default();
+        Self { rows: vec![RowRange::ALL], columns: Vec::new(), time: i64::MIN..=i64::MAX, versions: None, options }
+    }
+
+    /// What is left of this scan once a store has seen to its rows, columns, time and versions.
+    pub fn options_only(&self) -> Self {
+        Self { options: self.options.clone(), ..Self::everything() }
+    }
+
+    /// Every family that the scan names.
+    pub fn families(&self) -> impl Iterator<Item = &str> {
+        let tested = self.options.qualifiers.iter().chain(&self.options.values).map(|test| test.family.as_str());
+        self.columns.iter().map(|column| column.family.as_str()).chain(tested)
     }
 }
 
@@ -30,21 +53,52 @@ pub struct Column {
     pub qualifier: Option<Vec<u8>>,
 }
 
-/// Which cells to read. The default is the newest version of every cell.
-#[derive(Clone, Debug)]
-pub struct Scan {
-    /// Intervals in rising order that do not overlap. An empty list selects nothing.
-    pub rows: Vec<RowRange>,
-    /// An empty list selects every column.
-    pub columns: Vec<Column>,
-    /// The oldest and newest timestamps to return, in nanoseconds.
-    pub time: std::ops::RangeInclusive<i64>,
-    /// How many versions of a cell to return, counted within `time`. `None` means all.
-    pub versions: Option<u32>,
+/// Hypertable's other scan options. They apply in the order of the fields, and by default do nothing.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ScanOptions {
+    /// A cell of a family named here must have a qualifier that matches one of the family's patterns.
+    pub qualifiers: Vec<ColumnPattern>,
+    /// A cell of a family named here must have a value that matches one of the family's patterns.
+    pub values: Vec<ColumnPattern>,
+    /// A regular expression that must be found in every value.
+    pub value_regexp: Option<String>,
+    /// How many rows and cells to skip and to return.
+    pub limits: Limits,
+    /// Whether to return the cells with empty values.
+    pub keys_only: bool,
 }
 
-impl Default for Scan {
-    fn default() -> Self {
-        Self { rows: vec![RowRange::ALL], columns: Vec::new(), time: i64::MIN..=i64::MAX, versions: Some(1) }
-    }
+/// A pattern for the cells of one family.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ColumnPattern {
+    /// The family.
+    pub family: String,
+    /// What to look for.
+    pub pattern: Pattern,
+}
+
+/// A test of a qualifier or a value.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Pattern {
+    /// It is these bytes.
+    Exact(Vec<u8>),
+    /// It begins with these bytes.
+    Prefix(Vec<u8>),
+    /// This regular expression is found in it.
+    Regexp(String),
+}
+
+/// Offsets and limits for one scan as a whole, in the order in which they apply.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Limits {
+    /// Rows to skip.
+    pub row_offset: u64,
+    /// Rows to return.
+    pub rows: Option<u64>,
+    /// Cells to return of each family of each row.
+    pub cells_per_family: Option<u64>,
+    /// Cells to skip.
+    pub cell_offset: u64,
+    /// Cells to return.
+    pub cells: Option<u64>,
 }

@@ -1,7 +1,7 @@
 //! The one interface to every store.
 
 use super::{CellBatch, Mutation, Scan};
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// A place that holds tables. Calls block, and are made once per batch or less.
 pub trait Store: Send + Sync {
@@ -10,6 +10,14 @@ pub trait Store: Send + Sync {
 
     /// The table as it is now. A missing table is an error that names it.
     fn describe(&self, table: &str) -> Result<TableInfo>;
+
+    /// The pieces from which a job's splits are made: `info`'s tablets, unless the store can do better.
+    ///
+    /// A store that can will cut large tablets, aiming at `wanted` pieces or more, and count only the
+    /// bytes that `scan` reads.
+    fn divide(&self, _table: &str, info: TableInfo, _scan: &Scan, _wanted: usize) -> Result<Vec<Tablet>> {
+        Ok(info.tablets)
+    }
 
     /// Starts a scan, of [`TableInfo::snapshot`] if one is given, else of the table as it is now.
     fn scan(&self, table: &str, snapshot: Option<u64>, scan: &Scan) -> Result<Box<dyn Scanner>>;
@@ -99,6 +107,29 @@ pub struct TableInfo {
     pub snapshot: Option<u64>,
     /// Whether a repeated write counts twice, as with a counter or a combiner.
     pub accumulates: bool,
+}
+
+impl TableInfo {
+    /// The split points between the tablets.
+    pub fn splits(&self) -> Vec<Vec<u8>> {
+        self.tablets.iter().filter_map(|tablet| tablet.end.clone()).collect()
+    }
+
+    /// Refuses a family that the table does not have.
+    pub fn check_family(&self, table: &str, family: &str) -> Result {
+        match &self.families {
+            Some(families) if !families.iter().any(|known| known.name == family) => {
+                Err(Error::Store(no_such_family(table, family, families)))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Says that `family` is not among a table's `families`.
+pub(crate) fn no_such_family(table: &str, family: &str, families: &[Family]) -> String {
+    let names: Vec<_> = families.iter().map(|known| known.name.as_str()).collect();
+    format!("the table {table} has no family {family:?}; it has {}", names.join(", "))
 }
 
 /// A range of rows that is stored and served together.

@@ -1,0 +1,36 @@
+//! Split points as Accumulo's shell writes them: one a line, in standard Base64.
+
+use base64::Engine;
+use base64::alphabet::STANDARD;
+use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
+
+use crate::error::{Error, Result, quoted};
+
+/// Like Java's decoder, this does not insist on padding or on clear spare bits.
+const BASE64: GeneralPurpose = GeneralPurpose::new(
+    &STANDARD,
+    GeneralPurposeConfig::new()
+        .with_decode_allow_trailing_bits(true)
+        .with_decode_padding_mode(DecodePaddingMode::Indifferent),
+);
+
+/// The points in `text`, sorted and distinct. A blank line is not a point. `origin` names the file in errors.
+pub fn parse(text: &str, origin: impl std::fmt::Display) -> Result<Vec<Vec<u8>>> {
+    let mut points = Vec::new();
+    for (index, line) in text.trim_start_matches('\u{feff}').lines().enumerate() {
+        for field in line.split('\r').map(str::trim).filter(|field| !field.is_empty()) {
+            points.push(BASE64.decode(field).map_err(|cause| {
+                let (number, shown) = (index + 1, quoted(field.as_bytes()));
+                Error::Data(format!("{origin}, line {number}: {shown} is not a split point in Base64 ({cause})"))
+            })?);
+        }
+    }
+    points.sort_unstable();
+    points.dedup();
+    Ok(points)
+}
+
+/// The text of a cut file with these points.
+pub fn format(points: &[Vec<u8>]) -> String {
+    points.iter().map(|point| BASE64.encode(point) + "\n").collect()
+}

@@ -1,0 +1,200 @@
+//! The part of a scan that a store leaves to the client.
+
+use regex::bytes::Regex;
+
+use super::{Cell, CellBatch, ColumnPattern, Limits, Pattern, Scan, Scanner};
+use crate::error::{Error, Result};
+
+/// Applies all of `rest` to the cells of `scanner`.
+///
+/// A store passes the scan that it was asked for, less what it has carried out itself: most pass
+/// [`Scan::options_only`]. Rows, columns, time and versions do no harm when applied twice.
+pub fn refine(scanner: Box<dyn Scanner>, rest: &Scan) -> Result<Box<dyn Scanner>> {
+    if *rest == Scan::everything() {
+        return Ok(scanner);
+    }
+    Ok(Box::new(Refined { scanner, sieve: Sieve::new(rest)? }))
+}
+
+/// Refuses a scan with a regular expression that does not compile.
+pub(super) fn check(scan: &Scan) -> Result {
+    Sieve::new(scan).map(drop)
+}
+
+struct Refined {
+    scanner: Box<dyn Scanner>,
+    sieve: Sieve,
+}
+
+impl Scanner for Refined {
+    fn next_batch(&mut self, batch: &mut CellBatch) -> Result<bool> {
+        if self.sieve.done {
+            batch.clear();
+            return Ok(false);
+        }
+        if !self.scanner.next_batch(batch)? {
+            return Ok(false);
+        }
+        batch.retain(|cell| self.sieve.keeps(&cell));
+        if self.sieve.scan.options.keys_only {
+            batch.drop_values();
+        }
+        Ok(true)
+    }
+
+    fn progress(&self) -> f32 {
+        if self.sieve.done { 1.0 } else { self.scanner.progress() }
+    }
+}
+
+struct Sieve {
+    scan: Scan,
+    qualifiers: FamilyTests,
+    values: FamilyTests,
+    value_regexp: Option<Regex>,
+    /// The first of the scan's row intervals that has not been passed.
+    interval: usize,
+    versions: Versions,
+    tally: Tally,
+    /// Whether no later cell can be kept.
+    done: bool,
+}
+
+impl Sieve {
+    fn new(scan: &Scan) -> Result<Self> {
+        Ok(Self {
+            qualifiers: FamilyTests::new(&scan.options.qualifiers)?,
+            values: FamilyTests::new(&scan.options.values)?,
+            value_regexp: scan.options.value_regexp.as_deref().map(compile).transpose()?,
+            scan: scan.clone(),
+            interval: 0,
+            versions: Versions::default(),
+            tally: Tally::default(),
+            done: false,
+        })
+    }
+
+    fn keeps(&mut self, cell: &Cell<'_>) -> bool {
+        !self.done
+            && self.has_row(cell.row)
+            && self.has_column(cell)
+            && self.scan.time.contains(&cell.timestamp)
+            && self.scan.versions.is_none_or(|most| self.versions.count(cell) <= most.into())
+            && self.qualifiers.pass(cell.family, cell.qualifier)
+            && self.values.pass(cell.family, cell.value)
+            && self.value_regexp.as_ref().is_none_or(|regexp| regexp.is_match(cell.value))
+            && self.within_limits(cell)
+    }
+
+    fn has_row(&mut self, row: &[u8]) -> bool {
+        while let Some(interval) = self.scan.rows.get(self.interval) {
+            if !interval.ends_before(row) {
+                return !interval.starts_after(row);
+            }
+            self.interval += 1;
+        }
+        self.done = true;
+        false
+    }
+
+    fn has_column(&self, cell: &Cell<'_>) -> bool {
+        self.scan.columns.is_empty()
+            || self.scan.columns.iter().any(|column| {
+                column.family == cell.family && column.qualifier.as_ref().is_none_or(|name| name == cell.qualifier)
+            })
+    }
+
+    fn within_limits(&mut self, cell: &Cell<'_>) -> bool {
+        let (limits, tally) = (&self.scan.options.limits, &mut self.tally);
+        if *limits == Limits::default() {
+            return true;
+        }
+        if replace(&mut tally.row, cell.row) || tally.rows == 0 {
+            tally.rows += 1;
+            tally.cells_in_family = 0;
+        }
+        if replace(&mut tally.family, cell.family.as_bytes()) {
+            tally.cells_in_family = 0;
+        }
+        tally.cells_in_family += 1;
+        let rows = tally.rows.saturating_sub(limits.row_offset);
+        self.done = limits.rows.is_some_and(|most| rows > most);
+        if self.done || rows == 0 || limits.cells_per_family.is_some_and(|most| tally.cells_in_family > most) {
+            return false;
+        }
+        tally.cells += 1;
+        let cells = tally.cells.saturating_sub(limits.cell_offset);
+        self.done = limits.cells.is_some_and(|most| cells >= most);
+        cells > 0 && limits.cells.is_none_or(|most| cells <= most)
+    }
+}
+
+/// What has reached the limits so far.
+#[derive(Default)]
+struct Tally {
+    row: Vec<u8>,
+    family: Vec<u8>,
+    rows: u64,
+    cells: u64,
+    cells_in_family: u64,
+}
+
+/// Counts the versions of the latest cell. A label makes a cell of its own, as in Accumulo.
+#[derive(Default)]
+struct Versions {
+    key: [Vec<u8>; 4],
+    seen: u64,
+}
+
+impl Versions {
+    fn count(&mut self, cell: &Cell<'_>) -> u64 {
+        for (kept, field) in
+            self.key.iter_mut().zip([cell.row, cell.family.as_bytes(), cell.qualifier, cell.visibility])
+        {
+            if replace(kept, field) {
+                self.seen = 0;
+            }
+        }
+        self.seen += 1;
+        self.seen
+    }
+}
+
+/// Makes `kept` equal to `bytes`, and says whether it was not.
+fn replace(kept: &mut Vec<u8>, bytes: &[u8]) -> bool {
+    let differs = kept != bytes;
+    if differs {
+        bytes.clone_into(kept);
+    }
+    differs
+}
+
+type Test = Box<dyn Fn(&[u8]) -> bool + Send>;
+
+struct FamilyTests(Vec<(String, Test)>);
+
+impl FamilyTests {
+    fn new(patterns: &[ColumnPattern]) -> Result<Self> {
+        let tests = patterns.iter().cloned().map(|ColumnPattern { family, pattern }| {
+            let test: Test = match pattern {
+                Pattern::Exact(wanted) => Box::new(move |bytes| bytes == wanted),
+                Pattern::Prefix(wanted) => Box::new(move |bytes| bytes.starts_with(&wanted)),
+                Pattern::Regexp(text) => {
+                    let regexp = compile(&text)?;
+                    Box::new(move |bytes| regexp.is_match(bytes))
+                }
+            };
+            Ok((family, test))
+        });
+        tests.collect::<Result<_>>().map(Self)
+    }
+
+    fn pass(&self, family: &str, bytes: &[u8]) -> bool {
+        let mut tests = self.0.iter().filter(|(name, _)| name == family).peekable();
+        tests.peek().is_none() || tests.any(|(_, test)| test(bytes))
+    }
+}
+
+fn compile(text: &str) -> Result<Regex> {
+    Regex::new(text).map_err(|cause| Error::Config(format!("{text:?} is not a regular expression: {cause}")))
+}

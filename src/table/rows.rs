@@ -1,0 +1,113 @@
+//! Intervals of rows.
+
+use std::fmt;
+use std::ops::Bound::{self, Excluded, Included, Unbounded};
+
+use super::Boundary;
+use crate::error::quoted;
+
+/// An interval of rows, in the order of their bytes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RowRange {
+    /// The lower bound.
+    pub start: Bound<Vec<u8>>,
+    /// The upper bound.
+    pub end: Bound<Vec<u8>>,
+}
+
+impl RowRange {
+    /// Every row.
+    pub const ALL: Self = Self { start: Unbounded, end: Unbounded };
+
+    /// Exactly one row.
+    pub fn only(row: &[u8]) -> Self {
+        Self { start: Included(row.to_vec()), end: Included(row.to_vec()) }
+    }
+
+    /// The rows that begin with `prefix`.
+    pub fn prefix(prefix: &[u8]) -> Self {
+        let end = match prefix.iter().rposition(|&byte| byte < u8::MAX) {
+            Some(last) => Excluded([&prefix[..last], &[prefix[last] + 1]].concat()),
+            None => Unbounded,
+        };
+        Self { start: Included(prefix.to_vec()), end }
+    }
+
+    /// The rows of the tablet between two split points. `None` is an end of the table.
+    pub fn between(before: Option<&[u8]>, after: Option<&[u8]>, boundary: Boundary) -> Self {
+        let (before, after) = (before.map(<[u8]>::to_vec), after.map(<[u8]>::to_vec));
+        match boundary {
+            Boundary::Left => {
+                Self { start: before.map_or(Unbounded, Excluded), end: after.map_or(Unbounded, Included) }
+            }
+            Boundary::Right => {
+                Self { start: before.map_or(Unbounded, Included), end: after.map_or(Unbounded, Excluded) }
+            }
+        }
+    }
+
+    /// Whether `row` comes before the interval.
+    #[inline]
+    pub fn starts_after(&self, row: &[u8]) -> bool {
+        match &self.start {
+            Included(start) => row < start.as_slice(),
+            Excluded(start) => row <= start.as_slice(),
+            Unbounded => false,
+        }
+    }
+
+    /// Whether `row` comes after the interval.
+    #[inline]
+    pub fn ends_before(&self, row: &[u8]) -> bool {
+        match &self.end {
+            Included(end) => row > end.as_slice(),
+            Excluded(end) => row >= end.as_slice(),
+            Unbounded => false,
+        }
+    }
+
+    /// Whether `row` is in the interval.
+    #[inline]
+    pub fn contains(&self, row: &[u8]) -> bool {
+        !self.starts_after(row) && !self.ends_before(row)
+    }
+
+    /// Whether no row can be in the interval.
+    pub fn is_empty(&self) -> bool {
+        match &self.start {
+            Included(start) => self.ends_before(start),
+            Excluded(start) => self.ends_before(&[start.as_slice(), &[0]].concat()),
+            Unbounded => self.ends_before(&[]),
+        }
+    }
+
+    /// The rows that are in both intervals, if there can be any.
+    pub fn intersect(&self, other: &Self) -> Option<Self> {
+        let start = match &self.start {
+            Included(row) | Excluded(row) if !other.starts_after(row) => &self.start,
+            _ => &other.start,
+        };
+        let end = match &self.end {
+            Included(row) | Excluded(row) if !other.ends_before(row) => &self.end,
+            _ => &other.end,
+        };
+        Some(Self { start: start.clone(), end: end.clone() }).filter(|both| !both.is_empty())
+    }
+}
+
+/// Reads like the row interval of a job: `"a" < ROW <= "m"`.
+impl fmt::Display for RowRange {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.start {
+            Included(row) => write!(f, "{} <= ROW", quoted(row))?,
+            Excluded(row) => write!(f, "{} < ROW", quoted(row))?,
+            Unbounded if self.end == Unbounded => f.write_str("all rows")?,
+            Unbounded => f.write_str("ROW")?,
+        }
+        match &self.end {
+            Included(row) => write!(f, " <= {}", quoted(row)),
+            Excluded(row) => write!(f, " < {}", quoted(row)),
+            Unbounded => Ok(()),
+        }
+    }
+}
