@@ -3,6 +3,7 @@
 pub mod conf;
 mod error;
 pub mod files;
+pub mod launch;
 pub mod table;
 pub mod wire;
 

@@ -70,6 +70,30 @@ keys! {
     CACHE_FILES = "mapreduce.job.cache.files";
     KEEP_FAILED_TASK_FILES = "mapreduce.task.files.preserve.failedtasks";
 
+    // Hadoop's: set by flags.
+    MAPPER_CLASS = "mapred.mapper.class";
+    REDUCER_CLASS = "mapred.reducer.class";
+    PARTITIONER_CLASS = "mapred.partitioner.class";
+    LAZY_OUTPUT_FORMAT = "mapreduce.output.lazyoutputformat.outputformat";
+    JAR = "mapreduce.job.jar";
+    LIB_JARS = "tmpjars";
+    SIDE_FILES = "tmpfiles";
+    SIDE_ARCHIVES = "tmparchives";
+    CREDENTIALS_FILE = "mapreduce.job.credentials.binary";
+    FRAMEWORK = "mapreduce.framework.name";
+    RESOURCE_MANAGER = "yarn.resourcemanager.address";
+
+    // Hadoop's: text files.
+    INPUT_RECURSIVE = "mapreduce.input.fileinputformat.input.dir.recursive";
+    INPUT_IGNORE_FOLDERS = "mapreduce.input.fileinputformat.input.dir.nonrecursive.ignore.subdirs";
+    INPUT_PATH_FILTER = "mapreduce.input.pathFilter.class";
+    SPLIT_MIN_SIZE = "mapreduce.input.fileinputformat.split.minsize";
+    SPLIT_MAX_SIZE = "mapreduce.input.fileinputformat.split.maxsize";
+    RECORD_DELIMITER = "textinputformat.record.delimiter";
+    MAX_LINE_LENGTH = "mapreduce.input.linerecordreader.line.maxlength";
+    OUTPUT_COMPRESS = "mapreduce.output.fileoutputformat.compress";
+    OUTPUT_CODEC = "mapreduce.output.fileoutputformat.compress.codec";
+
     // Hadoop's: Pipes.
     EXECUTABLE = "mapreduce.pipes.executable";
     JAVA_READER = "mapreduce.pipes.isjavarecordreader";

@@ -1,8 +1,10 @@
 //! Job configuration: Hadoop's keys under old and new names, with typed access.
 
 mod expand;
+pub(crate) mod jvm;
 pub mod keys;
 mod renamed;
+pub(crate) mod xml;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;

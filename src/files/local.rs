@@ -29,6 +29,10 @@ impl FileWriter for File {
     fn finish(self: Box<Self>) -> io::Result<()> {
         self.sync_all()
     }
+
+    fn close(self: Box<Self>) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 fn status_of(path: &Path) -> io::Result<Status> {

@@ -1,13 +1,24 @@
 //! Files on local disks and HDFS; text splits and part files.
 
+mod codec;
+mod inputs;
+mod lines;
 mod local;
 mod location;
+mod part;
+mod split;
+mod text;
 
 use std::io::{self, Write};
 use std::ops::Range;
 use std::time::SystemTime;
 
+pub use inputs::{input_list, input_paths};
+pub use lines::LineReader;
 pub use location::Location;
+pub use part::{PartFile, needs_java_writer};
+pub use split::{FileSplit, needs_java_reader, text_splits};
+pub use text::read_text;
 
 /// What a listing says of one file or folder.
 #[derive(Clone, Debug)]
@@ -34,6 +45,10 @@ pub trait FileReader: Send + Sync {
 pub trait FileWriter: Write + Send {
     /// Makes the bytes durable and closes the file. Without this they may be lost.
     fn finish(self: Box<Self>) -> io::Result<()>;
+    /// Closes the file without waiting for a local disk, for bytes that a rerun can make again.
+    fn close(self: Box<Self>) -> io::Result<()> {
+        self.finish()
+    }
 }
 
 /// The operations behind a [`Location`], whose methods give their contracts. Paths are absolute.

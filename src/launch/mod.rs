@@ -1,0 +1,3 @@
+//! Starting jobs: the local runner, Hadoop submission and Oozie.
+
+pub mod flags;
