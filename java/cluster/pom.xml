@@ -55,5 +55,10 @@
       <artifactId>hadoop-mapreduce-client-hs</artifactId>
       <version>${wanted.version}</version>
     </dependency>
+    <dependency>
+      <groupId>org.apache.hadoop</groupId>
+      <artifactId>hadoop-yarn-server-timelineservice</artifactId>
+      <version>${wanted.version}</version>
+    </dependency>
   </dependencies>
 </project>

@@ -1,4 +1,5 @@
 //! Helpers shared by the test binaries. Each binary uses only some of them.
 #![allow(dead_code)]
 
+pub mod hadoop;
 pub mod java;

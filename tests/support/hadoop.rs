@@ -1,0 +1,48 @@
+//! Real Hadoop for the tests: its local job runner, and a cluster.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use super::java::{Server, output_of, repository};
+
+/// The version that tests use unless they name another.
+pub const CURRENT: &str = "3.5.0";
+
+/// A Hadoop installation.
+pub struct Hadoop {
+    pub home: PathBuf,
+    cluster: Option<Server>,
+}
+
+impl Hadoop {
+    /// One that runs jobs in the local job runner.
+    pub fn local(version: &str) -> Self {
+        let home = output_of(Command::new(repository("scripts/hadoop-home")).arg(version));
+        Self { home: home.trim_end().into(), cluster: None }
+    }
+
+    /// Starts HDFS and YARN. Their logs are in `target/tmp/NAME.log` and `target/cluster/NAME/logs`.
+    pub fn cluster(name: &str) -> Self {
+        let server = Server::start(name, Command::new(repository("scripts/cluster")).arg(name));
+        Self { home: server.value("HADOOP_HOME").into(), cluster: Some(server) }
+    }
+
+    /// The cluster's `hdfs://host:port`.
+    pub fn hdfs(&self) -> &str {
+        self.cluster.as_ref().expect("the local job runner has no HDFS").value("HDFS")
+    }
+
+    /// A command that finds this Hadoop and no other, such as `hyperpipes submit`.
+    pub fn command(&self, program: impl AsRef<Path>) -> Command {
+        let mut command = Command::new(program.as_ref());
+        command.env("HADOOP_HOME", &self.home).env("HADOOP_CONF_DIR", self.home.join("etc/hadoop"));
+        command.env("HADOOP_OPTS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData");
+        command.env("XDG_CACHE_HOME", repository("target/java/cache")).env_remove("HADOOP_CLASSPATH");
+        command
+    }
+
+    /// `hadoop` or `mapred`.
+    pub fn tool(&self, name: &str) -> Command {
+        self.command(self.home.join("bin").join(name))
+    }
+}
