@@ -15,6 +15,7 @@ keys! {
     // Ours.
     STORE = "hyperpipes.store";
     OUTPUT_STORE = "hyperpipes.output.store";
+    STORE_TIMEOUT = "hyperpipes.store.timeout.seconds";
     OUTPUT_TIMESTAMP = "hyperpipes.output.timestamp";
     OUTPUT_VISIBILITY = "hyperpipes.output.visibility";
     AUTHORIZATIONS = "hyperpipes.authorizations";

@@ -10,9 +10,13 @@ mod rows;
 mod scan;
 #[cfg(feature = "tables")]
 mod scan_keys;
+#[cfg(any(feature = "accumulo", feature = "hbase", feature = "hypertable"))]
+mod server;
 mod source;
 mod split;
 mod store;
+#[cfg(any(feature = "accumulo", feature = "hypertable"))]
+mod thrift;
 #[cfg(feature = "tables")]
 mod time;
 

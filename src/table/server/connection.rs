@@ -1,0 +1,164 @@
+//! TCP connections that carry frames: a big-endian 32-bit length, then that many bytes.
+
+use std::collections::HashMap;
+use std::io::{self, ErrorKind, Read, Write};
+use std::net::{TcpStream, ToSocketAddrs};
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use super::{Fault, Patience};
+use crate::error::Error;
+
+/// The largest frame in either direction. It is the most that any of the servers takes by default.
+const MAX_FRAME: usize = 1 << 30;
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// One connection, with its buffers. A failure to send or receive is a [`Fault::Unknown`].
+pub(crate) struct Connection {
+    stream: TcpStream,
+    server: String,
+    timeout: Duration,
+    calls: i32,
+    outgoing: Vec<u8>,
+    incoming: Vec<u8>,
+}
+
+impl Connection {
+    /// Connects to `server`, which is `host:port`.
+    pub fn open(server: &str, patience: Patience) -> Result<Self, Fault> {
+        let timeout = patience.per_call();
+        let stream = connect(server, timeout)
+            .map_err(|cause| Fault::Retry(Error::Io { action: format!("cannot connect to {server}"), cause }))?;
+        Ok(Self { stream, server: server.to_owned(), timeout, calls: 0, outgoing: Vec::new(), incoming: Vec::new() })
+    }
+
+    /// The peer, as `host:port`.
+    pub fn server(&self) -> &str {
+        &self.server
+    }
+
+    /// Numbers the calls on this connection, from 1.
+    pub fn next_call(&mut self) -> i32 {
+        self.calls = self.calls % i32::MAX + 1;
+        self.calls
+    }
+
+    /// Sends bytes outside any frame, such as a preamble.
+    pub fn send_raw(&mut self, bytes: &[u8]) -> Result<(), Fault> {
+        self.stream.write_all(bytes).map_err(|cause| self.lost(cause))
+    }
+
+    /// Sends as one frame what `fill` appends to the buffer, which is not empty to begin with.
+    pub fn send(&mut self, fill: impl FnOnce(&mut Vec<u8>)) -> Result<(), Fault> {
+        let mut frame = std::mem::take(&mut self.outgoing);
+        frame.clear();
+        frame.extend([0; 4]);
+        fill(&mut frame);
+        let length = frame.len() - 4;
+        if length > MAX_FRAME {
+            let server = &self.server;
+            return Err(Error::Data(format!("a request of {length} bytes to {server} is over the 1 GiB limit")).into());
+        }
+        frame[..4].copy_from_slice(&(length as u32).to_be_bytes());
+        let sent = self.send_raw(&frame);
+        self.outgoing = frame;
+        sent
+    }
+
+    /// Waits for the next frame.
+    pub fn receive(&mut self) -> Result<&[u8], Fault> {
+        let mut prefix = [0; 4];
+        self.stream.read_exact(&mut prefix).map_err(|cause| self.lost(cause))?;
+        let length = u32::from_be_bytes(prefix) as usize;
+        if length > MAX_FRAME {
+            let server = &self.server;
+            return Err(Fault::Fatal(Error::Protocol(format!(
+                "{server} announced a reply of {length} bytes, over the 1 GiB limit; is it the right kind of server?"
+            ))));
+        }
+        // The buffer grows with what arrives, not with what was announced.
+        self.incoming.clear();
+        match (&self.stream).take(length as u64).read_to_end(&mut self.incoming) {
+            Ok(read) if read == length => Ok(&self.incoming),
+            Ok(_) => Err(self.lost(ErrorKind::UnexpectedEof.into())),
+            Err(cause) => Err(self.lost(cause)),
+        }
+    }
+
+    fn lost(&self, cause: io::Error) -> Fault {
+        let server = &self.server;
+        Fault::Unknown(match cause.kind() {
+            ErrorKind::WouldBlock | ErrorKind::TimedOut => {
+                Error::Store(format!("{server} did not answer within {:.1} s", self.timeout.as_secs_f64()))
+            }
+            ErrorKind::UnexpectedEof => Error::Store(format!("{server} closed the connection")),
+            _ => Error::Io { action: format!("lost the connection to {server}"), cause },
+        })
+    }
+
+    /// Whether the peer has neither closed the connection nor sent anything unasked.
+    fn is_quiet(&self) -> bool {
+        let peeked = self.stream.set_nonblocking(true).and_then(|()| self.stream.peek(&mut [0]));
+        peeked.is_err_and(|cause| cause.kind() == ErrorKind::WouldBlock) && self.stream.set_nonblocking(false).is_ok()
+    }
+}
+
+fn connect(server: &str, timeout: Duration) -> io::Result<TcpStream> {
+    let mut stream = Err(io::Error::other("the name has no address"));
+    for address in server.to_socket_addrs()? {
+        stream = stream.or_else(|_| TcpStream::connect_timeout(&address, timeout.min(CONNECT_TIMEOUT)));
+    }
+    let stream = stream?;
+    stream.set_nodelay(true)?;
+    stream.set_read_timeout(Some(timeout))?;
+    stream.set_write_timeout(Some(timeout))?;
+    Ok(stream)
+}
+
+type Greeting = Box<dyn Fn(&mut Connection) -> Result<(), Fault> + Send + Sync>;
+
+/// Idle connections, by server.
+pub(crate) struct Pool {
+    patience: Patience,
+    greet: Greeting,
+    idle: Mutex<HashMap<String, Vec<Connection>>>,
+}
+
+impl Pool {
+    /// Each idle connection keeps its buffers, so a task that visits a large cluster cannot keep them all.
+    const MAX_BUFFERED: usize = 16;
+
+    /// `greet` runs once on each new connection.
+    pub fn new(
+        patience: Patience,
+        greet: impl Fn(&mut Connection) -> Result<(), Fault> + Send + Sync + 'static,
+    ) -> Self {
+        Self { patience, greet: Box::new(greet), idle: Mutex::default() }
+    }
+
+    /// Lends a connection to `server`. It is used again only if `calls` succeeds.
+    pub fn with<T, E: From<Fault>>(
+        &self,
+        server: &str,
+        calls: impl FnOnce(&mut Connection) -> Result<T, E>,
+    ) -> Result<T, E> {
+        let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        // A write on a connection that was closed while idle would have an unknown outcome.
+        let reused = std::iter::from_fn(|| idle().get_mut(server)?.pop()).find(Connection::is_quiet);
+        let mut connection = match reused {
+            Some(connection) => connection,
+            None => {
+                let mut connection = Connection::open(server, self.patience)?;
+                (self.greet)(&mut connection).map_err(Fault::harmless)?;
+                connection
+            }
+        };
+        let value = calls(&mut connection)?;
+        let mut idle = idle();
+        if idle.values().map(Vec::len).sum::<usize>() >= Self::MAX_BUFFERED {
+            (connection.outgoing, connection.incoming) = Default::default();
+        }
+        idle.entry(server.to_owned()).or_default().push(connection);
+        Ok(value)
+    }
+}

@@ -1,0 +1,24 @@
+//! What every server store shares: retries, connections, tablet locations, resuming scans and
+//! batched writes. A store adds only its wire calls.
+//!
+//! Sockets block. Read-ahead and writes in flight each have a thread, which meets the task once per batch.
+
+mod connection;
+mod exact;
+mod locator;
+mod retry;
+mod scanner;
+mod span;
+mod writer;
+#[cfg(any(feature = "accumulo", feature = "hbase"))]
+mod zookeeper;
+
+pub(crate) use connection::{Connection, Pool};
+pub(crate) use exact::{MILLISECOND, from_millis, millis_within, to_millis};
+pub(crate) use locator::{Locator, Shard};
+pub(crate) use retry::{Fault, Patience};
+pub(crate) use scanner::{ScanCalls, Sink, start_scan};
+pub(crate) use span::Span;
+pub(crate) use writer::{Part, Row, Unsent, WriteCalls, WriteOptions, start_writer};
+#[cfg(any(feature = "accumulo", feature = "hbase"))]
+pub(crate) use zookeeper::ZooKeeper;
