@@ -6,6 +6,7 @@ use super::address::{Place, Side};
 use super::{Limits, Scan, Scanner, Store, TableSplit, open, split};
 use crate::conf::{Conf, invalid, keys};
 use crate::error::{Error, Result};
+use crate::files::input_paths;
 
 /// The table that a job reads, and which of its cells.
 #[derive(Clone)]
@@ -102,7 +103,7 @@ fn has_table_input_format(conf: &Conf) -> Result<bool> {
 
 /// Hadoop takes `-input` for a path and qualifies it, so the name is the last component.
 fn table_from_input_path(conf: &Conf) -> Result<String> {
-    match conf.list(keys::INPUT_DIR)?.as_slice() {
+    match input_paths(conf)?.as_slice() {
         [] => Err(Error::Config(format!("the job names no table to read: give -input or set {}", keys::TABLE_NAME))),
         [path] => Ok(path.trim_end_matches('/').rsplit('/').next().unwrap_or_default().to_owned()),
         paths => Err(invalid(keys::INPUT_DIR, &paths.join(","), "a job reads one table")),
