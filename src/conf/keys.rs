@@ -60,6 +60,7 @@ keys! {
     // Hadoop's: the job.
     DEFAULT_FS = "fs.defaultFS";
     WORKING_DIR = "mapreduce.job.working.dir";
+    USER_NAME = "mapreduce.job.user.name";
     REDUCES = "mapreduce.job.reduces";
     INPUT_DIR = "mapreduce.input.fileinputformat.inputdir";
     OUTPUT_DIR = "mapreduce.output.fileoutputformat.outputdir";

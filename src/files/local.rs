@@ -2,8 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
-use std::ops::Range;
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, FileTypeExt};
 use std::path::Path;
 
 use super::{FileReader, FileSystem, FileWriter, Status};
@@ -56,6 +55,10 @@ impl FileSystem for Local {
     }
 
     fn open(&self, path: &str) -> io::Result<Box<dyn FileReader>> {
+        // A pipe has no size, and would read as an empty file.
+        if fs::metadata(path)?.file_type().is_fifo() {
+            return Err(io::Error::other("it is a pipe; save its contents in a file"));
+        }
         let file = File::open(path)?;
         Ok(Box::new(OpenFile { size: file.metadata()?.len(), file }))
     }
@@ -100,9 +103,5 @@ impl FileSystem for Local {
 
     fn remove(&self, path: &str) -> io::Result<()> {
         if fs::symlink_metadata(path)?.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) }
-    }
-
-    fn hosts(&self, _: &str, _: Range<u64>) -> io::Result<Vec<String>> {
-        Ok(Vec::new())
     }
 }

@@ -1,14 +1,13 @@
 //! A path together with its file system.
 
 use std::fmt;
-use std::io::{ErrorKind, Write};
-use std::ops::Range;
+use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 use std::sync::Arc;
 
 use super::local::Local;
 use super::{FileReader, FileSystem, FileWriter, Status};
-use crate::conf::Conf;
+use crate::conf::{Conf, keys};
 use crate::error::{Error, IoContext, Result};
 
 /// An absolute path on a local disk or on HDFS. Every error names it.
@@ -18,13 +17,67 @@ pub struct Location {
     path: String,
 }
 
+struct Uri<'a> {
+    scheme: &'a str,
+    authority: &'a str,
+    path: &'a str,
+}
+
+impl<'a> Uri<'a> {
+    /// `scheme:/path` or `scheme://authority/path`.
+    fn parse(text: &'a str) -> Option<Self> {
+        let (scheme, rest) =
+            text.split_once(':').filter(|(scheme, rest)| !scheme.contains('/') && rest.starts_with('/'))?;
+        let Some(rest) = rest.strip_prefix("//") else { return Some(Self { scheme, authority: "", path: rest }) };
+        let (authority, path) = rest.find('/').map_or((rest, "/"), |slash| rest.split_at(slash));
+        Some(Self { scheme, authority, path })
+    }
+}
+
 impl Location {
-    /// Reads a path or URI as Hadoop does: with no scheme it is on `fs.defaultFS`, else on this machine.
-    pub fn resolve(text: &str, _conf: &Conf) -> Result<Self> {
-        match text.split_once(":/") {
-            None => Self::local(text),
-            Some(("file", path)) => Self::local(format!("/{}", path.trim_start_matches('/'))),
-            Some((scheme, _)) => Err(Error::Unsupported(format!("{text}: the file system {scheme} is not supported"))),
+    /// Reads a path or URI as Hadoop does, with nothing in it escaped. With no scheme it is on `fs.defaultFS`, or
+    /// else on this machine. A relative path starts at the job's working directory, or else at the user's home on
+    /// HDFS and at the process's own on this machine.
+    pub fn resolve(text: &str, conf: &Conf) -> Result<Self> {
+        if text.is_empty() {
+            return Err(Error::Config("a path is empty".into()));
+        }
+        let mut text = text.to_owned();
+        if Uri::parse(&text).is_none()
+            && !text.starts_with('/')
+            && let Some(working) = conf.text(keys::WORKING_DIR)?
+        {
+            text = format!("{working}/{text}");
+        }
+        let default = conf.text(keys::DEFAULT_FS)?.filter(|name| name != "local").unwrap_or("file:///".into());
+        let Uri { scheme, authority, path } = Uri::parse(&text).unwrap_or_else(|| {
+            // Hadoop still takes the old form, a bare `host:port`.
+            let bare = Uri { scheme: "hdfs", authority: &default, path: "" };
+            Uri { path: &text, ..Uri::parse(&default).unwrap_or(bare) }
+        });
+        match scheme.to_ascii_lowercase().as_str() {
+            "file" if matches!(authority, "" | "localhost") => Self::local(path),
+            "file" => Err(Error::Config(format!("{text} names the host {authority}; a local path starts file:///"))),
+            #[cfg(feature = "hdfs")]
+            "hdfs" => {
+                let start = if path.starts_with('/') { String::new() } else { super::hdfs::home(conf)? };
+                let root = Self { system: super::hdfs::system(authority, conf)?, path: "/".into() };
+                Ok(start.split('/').chain(path.split('/')).fold(root, |folder, name| match name {
+                    "" | "." => folder,
+                    ".." => folder.parent(),
+                    _ => folder.join(name),
+                }))
+            }
+            #[cfg(not(feature = "hdfs"))]
+            "hdfs" => Err(Error::Unsupported(format!(
+                "{text} is on HDFS, but this program was built without the `hdfs` feature of hyperpipes"
+            ))),
+            _ => Err(Error::Unsupported(format!(
+                "{text} is on the file system {scheme}, and only file and hdfs have a native client; \
+                 on Hadoop, Java reads and writes it if {} and {} are true",
+                keys::JAVA_READER,
+                keys::JAVA_WRITER
+            ))),
         }
     }
 
@@ -112,15 +165,21 @@ impl Location {
 
     /// Renames a file or folder within its file system, replacing a file at `to`.
     pub fn rename(&self, to: &Self) -> Result {
-        self.system.rename(&self.path, &to.path).context(format_args!("cannot rename {self} to {to}"))
+        self.same_system(to)
+            .and_then(|()| self.system.rename(&self.path, &to.path))
+            .context(format_args!("cannot rename {self} to {to}"))
     }
 
     /// Renames a file atomically, unless `to` exists. Of two racing callers one gets `false`.
     pub fn publish(&self, to: &Self) -> Result<bool> {
-        match self.system.publish(&self.path, &to.path) {
+        match self.same_system(to).and_then(|()| self.system.publish(&self.path, &to.path)) {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(false),
             result => result.map(|()| true).context(format_args!("cannot publish {to}")),
         }
+    }
+
+    fn same_system(&self, other: &Self) -> io::Result<()> {
+        if self.system.prefix() == other.system.prefix() { Ok(()) } else { Err(ErrorKind::CrossesDevices.into()) }
     }
 
     /// Removes the file, or the folder with all in it. A missing path is no error.
@@ -129,11 +188,6 @@ impl Location {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
             result => result.context(format_args!("cannot remove {self}")),
         }
-    }
-
-    /// The hosts that store these bytes of the file, where the file system knows them.
-    pub fn hosts(&self, range: Range<u64>) -> Result<Vec<String>> {
-        self.system.hosts(&self.path, range).context(format_args!("cannot locate the blocks of {self}"))
     }
 }
 

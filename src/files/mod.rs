@@ -1,6 +1,8 @@
 //! Files on local disks and HDFS; text splits and part files.
 
 mod codec;
+#[cfg(feature = "hdfs")]
+mod hdfs;
 mod inputs;
 mod lines;
 mod local;
@@ -10,7 +12,6 @@ mod split;
 mod text;
 
 use std::io::{self, Write};
-use std::ops::Range;
 use std::time::SystemTime;
 
 pub use inputs::{input_list, input_paths};
@@ -63,5 +64,4 @@ trait FileSystem: Send + Sync {
     fn rename(&self, from: &str, to: &str) -> io::Result<()>;
     fn publish(&self, from: &str, to: &str) -> io::Result<()>;
     fn remove(&self, path: &str) -> io::Result<()>;
-    fn hosts(&self, path: &str, range: Range<u64>) -> io::Result<Vec<String>>;
 }

@@ -24,9 +24,10 @@ enum Sink {
     Deflate(ZlibEncoder<Box<dyn FileWriter>>),
 }
 
-/// Whether the job's output is compressed with a codec that only Java's writer has.
+/// Whether the job's output needs a codec or file system that only Java's writer has.
 pub fn needs_java_writer(conf: &Conf) -> Result<bool> {
-    Ok(matches!(Codec::for_output(conf)?, Some(Err(_))))
+    let folder = conf.text(keys::OUTPUT_DIR)?.map(|folder| Location::resolve(&folder, conf));
+    Ok(matches!(folder, Some(Err(Error::Unsupported(_)))) || matches!(Codec::for_output(conf)?, Some(Err(_))))
 }
 
 impl PartFile {
