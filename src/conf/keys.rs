@@ -20,6 +20,7 @@ keys! {
     OUTPUT_VISIBILITY = "hyperpipes.output.visibility";
     AUTHORIZATIONS = "hyperpipes.authorizations";
     ACCUMULO_PROPERTIES = "hyperpipes.accumulo.properties";
+    ACCUMULO_COMBINERS = "hyperpipes.accumulo.combiners";
     PARTITIONER = "hyperpipes.partitioner";
     TASK_MEMORY_MB = "hyperpipes.task.memory.mb";
     SHUFFLE_PACKED = "hyperpipes.shuffle.packed";

@@ -15,6 +15,8 @@ const SERVERS: [&str; 3] = ["accumulo", "hbase", "hypertable"];
 pub fn open(address: &str, conf: &Conf) -> Result<Arc<dyn Store>> {
     let feature = match server(address) {
         // One arm for each store that is compiled in. `rest` is what follows `://`.
+        #[cfg(feature = "accumulo")]
+        Some(("accumulo", rest)) => return super::accumulo::open(rest, conf),
         Some((feature, _rest)) => feature,
         None => {
             Location::resolve(address, conf)?;

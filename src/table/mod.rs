@@ -1,5 +1,7 @@
 //! Cells, scans and the stores that hold them.
 
+#[cfg(feature = "accumulo")]
+mod accumulo;
 mod address;
 mod batch;
 mod cell;

@@ -8,6 +8,11 @@ pub trait Store: Send + Sync {
     /// What this kind of store guarantees and can hold.
     fn capabilities(&self) -> Capabilities;
 
+    /// The visibility labels that this store's scans are authorized for. With none, they see only unlabelled cells.
+    fn scan_labels(&self) -> &[Vec<u8>] {
+        &[]
+    }
+
     /// The table as it is now. A missing table is an error that names it.
     fn describe(&self, table: &str) -> Result<TableInfo>;
 

@@ -80,13 +80,9 @@ impl Sink {
     /// Hands the batch to the task, waiting for room. Call it after every reply, even an empty one.
     /// It fails once the scanner has been dropped: close the server's scanner and pass the fault on.
     pub fn deliver(&mut self) -> Result<(), Fault> {
-        let mut batch = self.spares.try_recv().unwrap_or_default();
-        batch.clear();
+        let mut batch = mem::replace(&mut self.batch, self.spares.try_recv().unwrap_or_default());
         if self.position.resumed {
-            self.batch.iter().filter(|cell| !self.position.covers(cell)).for_each(|cell| batch.push(cell));
-            self.batch.clear();
-        } else {
-            mem::swap(&mut batch, &mut self.batch);
+            batch.retain(|cell| !self.position.covers(&cell));
         }
         if !batch.is_empty() {
             self.position.advance(&batch);
