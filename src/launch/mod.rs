@@ -1,3 +1,5 @@
 //! Starting jobs: the local runner, Hadoop submission and Oozie.
 
 pub mod flags;
+#[cfg(feature = "cli")]
+pub mod program;

@@ -1,0 +1,116 @@
+package org.hyperpipes;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.BufferedOutputStream;
+import java.io.DataInputStream;
+import java.io.DataOutputStream;
+import java.io.EOFException;
+import java.io.File;
+import java.io.FileDescriptor;
+import java.io.FileOutputStream;
+import java.io.IOException;
+import java.net.URI;
+import java.net.URL;
+import java.net.URLClassLoader;
+import java.util.ArrayList;
+import java.util.List;
+import org.apache.hadoop.fs.FileSystem;
+import org.apache.hadoop.fs.FileUtil;
+import org.apache.hadoop.fs.Path;
+import org.apache.hadoop.mapred.JobConf;
+
+/**
+ * Hadoop's client, for `hyperpipes submit`, which makes every decision. It sends the installation's settings, then
+ * answers requests from standard input. src/launch/hadoop/driver.rs lists them.
+ */
+public final class Driver {
+  private final DataInputStream in = new DataInputStream(System.in);
+  private final DataOutputStream out =
+      new DataOutputStream(new BufferedOutputStream(new FileOutputStream(FileDescriptor.out)));
+
+  private Driver() {}
+
+  /** Takes no arguments. */
+  public static void main(String[] arguments) throws IOException {
+    System.setOut(System.err);
+    // The local job runner keeps its tasks' logs under this folder.
+    System.setProperty("hadoop.log.dir", new File("hyperpipes-logs").getAbsolutePath());
+    System.clearProperty("yarn.app.container.log.dir");
+    Driver driver = new Driver();
+    driver.out.write(Frame.GREETING.getBytes(UTF_8));
+    try {
+      driver.serve();
+    } catch (Exception | LinkageError cause) {
+      cause.printStackTrace();
+      Frame.of("error", explain(cause)).write(driver.out);
+    }
+    System.exit(0);
+  }
+
+  private void serve() throws IOException, InterruptedException {
+    // Rust needs HDFS's settings before HDFS's own classes would load them.
+    JobConf.addDefaultResource("hdfs-default.xml");
+    JobConf.addDefaultResource("hdfs-site.xml");
+    JobConf job = new JobConf();
+    Frame.settings(job).write(out);
+    for (Frame request = next(); request != null; request = next()) {
+      switch (request.text(0)) {
+        case "set":
+          Frame.read(in).applyTo(job);
+          break;
+        case "look":
+          Path path = new Path(request.text(1));
+          FileSystem system = path.getFileSystem(job);
+          Frame.of("found", system.makeQualified(path), system.exists(path)).write(out);
+          break;
+        case "fetch":
+          Path source = new Path(request.text(1));
+          FileUtil.copy(source.getFileSystem(job), source, new File(request.text(2)), false, job);
+          Frame.of("fetched").write(out);
+          break;
+        case "run":
+          Plan.give(Frame.read(in));
+          loadUserClasses(job);
+          new Submission(job, out).run(request.text(1), request.text(2), new File(request.text(3)), in);
+          return;
+        default:
+          throw new IOException("unknown request " + request.text(0));
+      }
+    }
+  }
+
+  private Frame next() throws IOException {
+    try {
+      return Frame.read(in);
+    } catch (EOFException end) {
+      return null;
+    }
+  }
+
+  /** Formats from -libjars and -jar are needed here too, to compute splits. */
+  private static void loadUserClasses(JobConf job) throws IOException {
+    List<URL> jars = new ArrayList<>();
+    for (String key : new String[] {"tmpjars", "mapreduce.job.jar"}) {
+      for (String jar : job.getTrimmedStrings(key)) {
+        if (jar.startsWith("file:")) {
+          jars.add(URI.create(jar).toURL());
+        }
+      }
+    }
+    ClassLoader loader = new URLClassLoader(jars.toArray(new URL[0]), Driver.class.getClassLoader());
+    job.setClassLoader(loader);
+    Thread.currentThread().setContextClassLoader(loader);
+  }
+
+  /** Hadoop wraps a cause several times, and the innermost says the most. */
+  private static String explain(Throwable failure) {
+    Throwable cause = failure;
+    while (cause.getCause() != null) {
+      cause = cause.getCause();
+    }
+    String outer = String.valueOf(failure.getMessage()).split("\n")[0];
+    String inner = cause.toString().split("\n")[0];
+    return inner.contains(outer) ? inner : outer.contains(inner) ? outer : outer + ": " + inner;
+  }
+}
