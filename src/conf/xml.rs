@@ -23,7 +23,7 @@ impl Conf {
     /// Reads a job XML file over the present values, except those that an earlier file marked `final`.
     /// After an error the configuration is as it was.
     pub fn load(&mut self, path: &Path) -> Result {
-        let mut loader = Loader { conf: self.clone(), reading: Vec::new(), includes: 0, bytes: 0 };
+        let mut loader = Loader { conf: self.clone(), outermost: path, reading: Vec::new(), includes: 0, bytes: 0 };
         loader.file(path, 0)?;
         *self = loader.conf;
         Ok(())
@@ -69,15 +69,16 @@ pub(crate) fn escape_xml(text: &str) -> Result<String> {
     Ok(escaped)
 }
 
-struct Loader {
+struct Loader<'a> {
     conf: Conf,
+    outermost: &'a Path,
     /// The chain of includes, outermost first.
     reading: Vec<PathBuf>,
     includes: usize,
     bytes: usize,
 }
 
-impl Loader {
+impl Loader<'_> {
     fn file(&mut self, path: &Path, depth: usize) -> Result {
         let refuse = |cause: &dyn Display| Error::Config(format!("{}: {cause}", path.display()));
         let text = read_text(&Location::local(path)?)?;
@@ -168,7 +169,9 @@ impl Loader {
         if name.contains("://") {
             return Err(file.error(include, format_args!("cannot include {href}: only local files can be included")));
         }
-        let path = file.path.with_file_name("").join(name);
+        // Hadoop starts every relative path at the outermost file; XInclude starts it at the including one.
+        let beside = |including: &Path| including.with_file_name("").join(name);
+        let path = Some(beside(self.outermost)).filter(|path| path.exists()).unwrap_or_else(|| beside(file.path));
         if !path.exists() {
             return match include.children().find(|child| child.tag_name().name() == "fallback") {
                 Some(fallback) => self.children(file, fallback, depth),

@@ -17,13 +17,19 @@ pub struct Location {
     path: String,
 }
 
-struct Uri<'a> {
-    scheme: &'a str,
-    authority: &'a str,
+pub(super) struct Uri<'a> {
+    pub scheme: &'a str,
+    pub authority: &'a str,
     path: &'a str,
 }
 
 impl<'a> Uri<'a> {
+    /// The value of `fs.defaultFS`, which may still be in an old form: `local`, or a bare `host:port`.
+    pub(super) fn file_system(name: &'a str) -> Self {
+        let (scheme, authority) = if matches!(name, "" | "local") { ("file", "") } else { ("hdfs", name) };
+        Self::parse(name).unwrap_or(Self { scheme, authority, path: "/" })
+    }
+
     /// `scheme:/path` or `scheme://authority/path`.
     fn parse(text: &'a str) -> Option<Self> {
         let (scheme, rest) =
@@ -49,12 +55,9 @@ impl Location {
         {
             text = format!("{working}/{text}");
         }
-        let default = conf.text(keys::DEFAULT_FS)?.filter(|name| name != "local").unwrap_or("file:///".into());
-        let Uri { scheme, authority, path } = Uri::parse(&text).unwrap_or_else(|| {
-            // Hadoop still takes the old form, a bare `host:port`.
-            let bare = Uri { scheme: "hdfs", authority: &default, path: "" };
-            Uri { path: &text, ..Uri::parse(&default).unwrap_or(bare) }
-        });
+        let default = conf.text(keys::DEFAULT_FS)?.unwrap_or_default();
+        let Uri { scheme, authority, path } =
+            Uri::parse(&text).unwrap_or(Uri { path: &text, ..Uri::file_system(&default) });
         match scheme.to_ascii_lowercase().as_str() {
             "file" if matches!(authority, "" | "localhost") => Self::local(path),
             "file" => Err(Error::Config(format!("{text} names the host {authority}; a local path starts file:///"))),

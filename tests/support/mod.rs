@@ -2,5 +2,7 @@
 #![allow(dead_code)]
 
 pub mod conformance;
+pub mod file_system;
 pub mod hadoop;
 pub mod java;
+pub mod oracle;

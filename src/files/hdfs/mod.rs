@@ -1,19 +1,20 @@
 //! HDFS, through `hdfs-native`.
 
 mod reader;
+mod writer;
 
 use std::collections::BTreeMap;
 use std::env;
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, UNIX_EPOCH};
 
-use bytes::Bytes;
 use hdfs_native::client::FileStatus;
-use hdfs_native::{Client, ClientBuilder, HdfsError, WriteOptions};
+use hdfs_native::{Client, ClientBuilder, HdfsError};
 use tokio::runtime::{self, Runtime};
 
+use super::location::Uri;
 use super::{FileReader, FileSystem, FileWriter, Status};
 use crate::conf::{Conf, jvm, keys};
 use crate::error::{Error, IoContext, Result};
@@ -107,8 +108,8 @@ fn default_authority(conf: &Conf) -> Result<String> {
         site.load(&file)?;
     }
     let default = conf.text(keys::DEFAULT_FS)?.or(site.text(keys::DEFAULT_FS)?).unwrap_or_default();
-    let authority = default.strip_prefix("hdfs://").and_then(|rest| rest.split('/').next());
-    authority.filter(|authority| !authority.is_empty()).map(str::to_owned).ok_or_else(|| {
+    let Uri { scheme, authority, .. } = Uri::file_system(&default);
+    (scheme == "hdfs" && !authority.is_empty()).then(|| authority.to_owned()).ok_or_else(|| {
         Error::Config(format!("an hdfs: path names no NameNode, and {} names none either", keys::DEFAULT_FS))
     })
 }
@@ -152,8 +153,7 @@ impl FileSystem for Hdfs {
     }
 
     fn create(&self, path: &str) -> io::Result<Box<dyn FileWriter>> {
-        let file = self.call(self.client.create(path, WriteOptions::default()))?;
-        Ok(Box::new(Writer { file, runtime: self.runtime.clone() }))
+        Ok(Box::new(writer::Writer::create(&self.client, path, self.runtime.clone())?))
     }
 
     fn status(&self, path: &str) -> io::Result<Status> {
@@ -183,27 +183,5 @@ impl FileSystem for Hdfs {
 
     fn remove(&self, path: &str) -> io::Result<()> {
         self.call(self.client.delete(path, true)).map(drop)
-    }
-}
-
-struct Writer {
-    file: hdfs_native::file::FileWriter,
-    runtime: Arc<Runtime>,
-}
-
-impl Write for Writer {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.runtime.block_on(self.file.write_bytes(Bytes::copy_from_slice(bytes))).map_err(io_error)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
-
-impl FileWriter for Writer {
-    /// Durable in HDFS's sense: every replica has acknowledged every byte, and the NameNode has logged the length.
-    fn finish(mut self: Box<Self>) -> io::Result<()> {
-        self.runtime.block_on(self.file.close()).map_err(io_error)
     }
 }

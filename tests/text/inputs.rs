@@ -1,0 +1,119 @@
+use hyperpipes::Conf;
+use hyperpipes::conf::keys;
+use hyperpipes::files::{input_list, needs_java_reader, text_splits};
+use tempfile::tempdir;
+
+use crate::{ask_hadoop, write};
+
+#[test]
+fn listings_equal_hadoops() {
+    let folder = tempdir().unwrap();
+    for name in [
+        "in/a1",
+        "in/a2.txt",
+        "in/b1",
+        "in/_SUCCESS",
+        "in/.a1.crc",
+        "in/_logs/x",
+        "tree/top",
+        "tree/2024/01/x",
+        "tree/2024/02/y",
+        "tree/2025/01/z",
+        "odd/a b",
+        "odd/c,d",
+        "odd/e%20f",
+        "odd/g#h",
+        "odd/[i]",
+        "odd/j*",
+        "odd/é",
+    ] {
+        write(folder.path(), name, b"x\n");
+    }
+    std::fs::create_dir(folder.path().join("empty")).unwrap();
+    let inputs = [
+        "@/in",
+        "@/in/",
+        "file:@/in",
+        "file://@/in/a1",
+        "@/in/a1,@/in/b1",
+        "@/in/a1,@/in/a1",
+        "@/in/*",
+        "@/in/a?",
+        "@/in/**1",
+        "@/in/[ab]1",
+        "@/in/[!a]*",
+        "@/in/[^a]*",
+        "@/in/[a-b][0-1]",
+        "@/in/{a1,b*}",
+        "@/in/{a1,a*}",
+        "@/in/a{1,2{.txt,.csv}}",
+        "@/{in/a1,tree/top},@/in/b1",
+        "@/tree",
+        "@/tree/*/01",
+        "@/tree/20*/*/[xy]",
+        "@/*/a1",
+        "@/in/_logs/x",
+        "@/in/_SUCCESS",
+        "@/in/z*",
+        "@/missing",
+        "@/in,@/missing",
+        "@/empty",
+        "@/odd",
+        "@/odd/a b",
+        "@/odd/e%20f",
+        "@/odd/g#h",
+        "@/odd/\\[i\\]",
+        "@/odd/j\\*",
+        "@/odd/?",
+        "@/odd/c?d",
+        "@/in/[a",
+        "@/in/{a",
+    ];
+    let root = folder.path().to_str().unwrap();
+    let cases: Vec<_> =
+        inputs.iter().flat_map(|input| [false, true].map(|deep| (input.replace('@', root), deep))).collect();
+    let questions: Vec<_> = cases.iter().map(|(input, deep)| format!("list\t{input}\t{deep}")).collect();
+    for ((input, deep), hadoop) in cases.iter().zip(ask_hadoop(&questions)) {
+        let conf = Conf::from_iter([(keys::INPUT_DIR, input_list(input)), (keys::INPUT_RECURSIVE, deep.to_string())]);
+        let ours = text_splits(&conf, 1).map_or("refused".into(), |splits| {
+            let mut paths: Vec<_> = splits.into_iter().map(|split| split.path).collect();
+            paths.sort();
+            paths.join("\t")
+        });
+        assert_eq!(ours, hadoop, "-input {input}, recursive: {deep}");
+    }
+}
+
+#[test]
+fn splits_follow_the_wanted_count_and_the_size_keys() {
+    let folder = tempdir().unwrap();
+    let plain = write(folder.path(), "plain", &[b'\n'; 1000]).path;
+    let packed = write(folder.path(), "packed.gz", &[0; 1000]).path;
+    let lengths = |input: &str, wanted, sizes: &[(&str, u32)]| {
+        let mut conf = Conf::from_iter(sizes.iter().copied());
+        conf.set(keys::INPUT_DIR, input);
+        text_splits(&conf, wanted).unwrap().iter().map(|split| split.length).collect::<Vec<_>>()
+    };
+    assert_eq!(lengths(&plain, 3, &[]), [334, 334, 332]);
+    assert_eq!(lengths(&plain, 1, &[("mapred.max.split.size", 480)]), [480, 520]);
+    assert_eq!(lengths(&plain, 10, &[("mapred.min.split.size", 600)]), [600, 400]);
+    assert_eq!(lengths(&packed, 3, &[]), [1000]);
+}
+
+#[test]
+fn javas_reader_is_needed_for_other_formats_codecs_and_file_systems() {
+    let folder = tempdir().unwrap();
+    write(folder.path(), "native/a.gz", b"");
+    write(folder.path(), "mixed/a", b"");
+    write(folder.path(), "mixed/b.bz2", b"");
+    let needed = |input: &str, format: &str| {
+        let input = input.replace('@', folder.path().to_str().unwrap());
+        let conf = Conf::from_iter([(keys::INPUT_DIR, &*input), (keys::INPUT_FORMAT, format)]);
+        let needed = needs_java_reader(&conf).unwrap();
+        assert_eq!(text_splits(&conf, 1).is_err_and(|error| error.to_string().contains(keys::JAVA_READER)), needed);
+        needed
+    };
+    assert!(!needed("@/native", "") && !needed("@/native", "org.apache.hadoop.mapred.TextInputFormat"));
+    assert!(needed("@/native", "org.apache.hadoop.mapred.SequenceFileInputFormat"));
+    assert!(needed("@/mixed", "") && needed("s3a://bucket/in", ""));
+}
