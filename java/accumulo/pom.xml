@@ -20,5 +20,16 @@
       <artifactId>accumulo-hadoop-mapreduce</artifactId>
       <version>${wanted.version}</version>
     </dependency>
+    <dependency>
+      <groupId>org.apache.logging.log4j</groupId>
+      <artifactId>log4j-slf4j2-impl</artifactId>
+      <version>2.24.3</version>
+    </dependency>
+    <!-- ZooKeeper's server needs it and does not bring it. -->
+    <dependency>
+      <groupId>io.dropwizard.metrics</groupId>
+      <artifactId>metrics-core</artifactId>
+      <version>4.1.12.1</version>
+    </dependency>
   </dependencies>
 </project>
