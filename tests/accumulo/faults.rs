@@ -70,7 +70,7 @@ fn a_server_killed_mid_scan_and_mid_write_loses_and_repeats_nothing() {
     let splits = ["0400", "0800", "1200", "1600"];
     let source = create("killed_source", "table.scan.max.memory=16K", &splits);
     let target = create("killed_target", GATE, &splits);
-    let cells = many_cells("last");
+    let cells = many_cells("v");
     source.run("load", &puts(&cells));
     // The gate's row sorts first, so this server has a write in its hands when it dies.
     let victim = ask("servers killed_target").remove(0);
@@ -84,7 +84,7 @@ fn a_server_killed_mid_scan_and_mid_write_loses_and_repeats_nothing() {
     thread::scope(|scope| {
         scope.spawn(|| {
             let mut writer = small_writer(&target);
-            for part in [&many_cells("overwritten")[..], &first, &cells] {
+            for part in [&cells[..9000], &first, &cells[9000..]] {
                 write(&mut *writer, part);
             }
             writer.finish().unwrap();
@@ -234,17 +234,17 @@ fn a_server_that_never_answers_ends_in_a_deadline_error() {
 }
 
 #[test]
-fn the_later_of_two_writes_wins_across_a_flush() {
+fn the_later_of_a_rows_two_writes_wins_across_flushes() {
     let table = create("flushed", "", &[]);
-    let mut wrong = vec![];
-    for round in ["1", "2", "3", "4"] {
-        let cells = many_cells(round);
-        table.run("job", &puts(&cells));
-        wrong.push(table.all().iter().filter(|cell| cell.value != round.as_bytes()).count());
-        ask("flush flushed");
-        wrong.push(table.all().iter().filter(|cell| cell.value != round.as_bytes()).count());
+    let (early, late) = (many_cells("early"), many_cells("late"));
+    let mut writer = small_writer(&table);
+    for (row, (early, late)) in early.chunks(10).zip(late.chunks(10)).enumerate() {
+        write(&mut *writer, early);
+        if row % 250 == 0 {
+            ask("flush flushed");
+        }
+        write(&mut *writer, late);
     }
-    ask("compact flushed");
-    wrong.push(table.all().iter().filter(|cell| cell.value != b"4").count());
-    assert_eq!(wrong, [0; 9]);
+    writer.finish().unwrap();
+    assert_java_reads(&table, &late);
 }

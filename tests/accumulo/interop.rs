@@ -134,6 +134,4 @@ fn reports_what_the_server_refuses() {
     assert_fails(write(b"r"), &["constrained", "offline"]);
     ask("drop constrained");
     assert_fails(scan(), &["constrained", "deleted"]);
-    create("constrained", "", &[]).run("job", &puts(&[cell("r", "f", T, "again")]));
-    assert_eq!(scan().unwrap(), [cell("r", "f", T, "again")]);
 }

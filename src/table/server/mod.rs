@@ -9,6 +9,8 @@ mod locator;
 mod retry;
 mod scanner;
 mod span;
+#[cfg(test)]
+mod tests;
 mod writer;
 #[cfg(any(feature = "accumulo", feature = "hbase"))]
 mod zookeeper;

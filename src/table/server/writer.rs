@@ -20,6 +20,8 @@ use crate::table::{Capabilities, CellBatch, Change, Mutation, Writer};
 const LANES: usize = 4;
 /// How many servers one lane talks to at once.
 const FAN_OUT: usize = 8;
+/// How far a batch may outgrow its size to keep a row in one piece.
+const MAX_STRETCH: usize = 4 << 20;
 /// What a buffered mutation costs beyond its bytes.
 const OVERHEAD: usize = 100;
 
@@ -107,6 +109,14 @@ impl Batch {
     #[inline]
     fn get(&self, index: u32) -> Mutation<'_> {
         Mutation { change: self.changes[index as usize], cell: self.cells.get(index as usize) }
+    }
+
+    /// A batch stretches to finish its last row. That row is then written atomically, and its overwrites
+    /// are settled here: Accumulo picks at random between equal keys that a flush has separated.
+    #[inline]
+    fn is_full(&self, limit: usize, next_row: &[u8]) -> bool {
+        self.bytes >= limit
+            && (self.bytes >= limit + MAX_STRETCH || self.cells.get(self.cells.len() - 1).row != next_row)
     }
 
     /// The mutations to send, in order of key. With `overwrite`, only the last of equal ones.
@@ -293,11 +303,15 @@ impl<C: WriteCalls> Writer for BatchWriter<C> {
         self.shared.calls.check(mutation)?;
         let cell = mutation.cell;
         let lane = foldhash::quality::FixedState::default().hash_one(cell.row) as usize % LANES;
+        if self.lanes[lane].batch.is_full(self.batch_bytes, cell.row) {
+            self.dispatch(lane)?;
+        }
         let batch = &mut self.lanes[lane].batch;
         batch.cells.push(cell);
         batch.changes.push(mutation.change);
-        batch.bytes += OVERHEAD + cell.row.len() + cell.qualifier.len() + cell.value.len() + cell.visibility.len();
-        if batch.bytes >= self.batch_bytes { self.dispatch(lane) } else { Ok(()) }
+        batch.bytes += OVERHEAD + cell.row.len() + cell.family.len() + cell.qualifier.len();
+        batch.bytes += cell.value.len() + cell.visibility.len();
+        Ok(())
     }
 
     fn finish(mut self: Box<Self>) -> Result {

@@ -5,6 +5,8 @@
 
 mod decode;
 mod encode;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use decode::Decoder;
 pub(crate) use encode::{Fields, List, Map, Value, structure};
