@@ -331,9 +331,9 @@ fn print_float<F: Into<f64> + Copy + Debug + UpperExp>(value: F, out: &mut Vec<u
         let _ = write!(out, "{value:?}");
     } else {
         let _ = write!(out, "{value:E}");
-        if let Some(at) = memchr::memchr2(b'.', b'E', &out[start..]).map(|at| start + at).filter(|&at| out[at] == b'E')
-        {
-            out.splice(at..at, *b".0");
+        if !out[start..].contains(&b'.') {
+            out.truncate(start);
+            let _ = write!(out, "{value:.1E}");
         }
     }
 }
