@@ -1,0 +1,26 @@
+# Accumulo's part of benches/stores.sh.
+# shellcheck shell=bash disable=SC2034,SC2154
+
+start_store() {
+    # The mini cluster's own buffers are tiny. These are a server's defaults for a 2 GB heap.
+    serve java -cp "$(scripts/javac java/accumulo accumulo)" Launcher "$work/server" 2048 tserver.memory.maps.max=33% \
+        tserver.cache.data.size=10% tserver.cache.index.size=25% tserver.wal.max.size=1G
+    store_flags=(-D "hyperpipes.store=${server[store]}" -D "hyperpipes.accumulo.properties=${server[properties]}")
+    java_class=AccumuloJobs
+    java_path=$(scripts/javac benches/stores/accumulo accumulo)
+    java_flags=(-D "login=${server[properties]}")
+}
+
+ask() {
+    agree "$1" "$(printf '%s\n' "$@" . | control)" ok
+}
+
+create_table() {
+    local point points=()
+    for point in "${splits[@]}"; do points+=("$(printf %x "'$point")"); done
+    ask "create $1" "${points[@]}"
+}
+
+flush_table() { ask "flush $1"; }
+
+drop_table() { ask "drop $1"; }
