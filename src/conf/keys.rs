@@ -14,6 +14,7 @@ macro_rules! keys {
 keys! {
     // Ours.
     STORE = "hyperpipes.store";
+    RETENTION_SECONDS = "hyperpipes.store.retention.seconds";
     OUTPUT_STORE = "hyperpipes.output.store";
     STORE_TIMEOUT = "hyperpipes.store.timeout.seconds";
     OUTPUT_TIMESTAMP = "hyperpipes.output.timestamp";

@@ -18,10 +18,10 @@ pub fn open(address: &str, conf: &Conf) -> Result<Arc<dyn Store>> {
         #[cfg(feature = "accumulo")]
         Some(("accumulo", rest)) => return super::accumulo::open(rest, conf),
         Some((feature, _rest)) => feature,
-        None => {
-            Location::resolve(address, conf)?;
-            "embedded"
-        }
+        #[cfg(feature = "embedded")]
+        None => return Ok(Arc::new(super::embedded::Embedded::open(address, conf)?)),
+        #[cfg(not(feature = "embedded"))]
+        None => Location::resolve(address, conf).map(|_| "embedded")?,
     };
     Err(Error::Unsupported(format!("the store {address} needs hyperpipes to be built with its {feature} feature")))
 }

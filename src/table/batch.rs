@@ -1,24 +1,66 @@
 //! The unit in which a store hands over cells.
 
 use std::ops::Range;
+#[cfg(feature = "embedded")]
+use std::sync::Arc;
 
 use super::Cell;
 
 /// Cells in scan order, in buffers that are reused from batch to batch.
 #[derive(Debug, Default)]
 pub struct CellBatch {
+    cells: Vec<(Spans, u32)>,
+    /// What the number beside each cell refers to.
+    origins: Vec<Origin>,
+    /// The rows, qualifiers, values and labels of the cells that were copied in.
     bytes: Vec<u8>,
-    /// The names of the families, end to end. Cells that follow one another share one.
+    /// Their families, end to end.
     families: String,
-    cells: Vec<Entry>,
 }
 
-#[derive(Clone, Debug)]
-struct Entry {
-    /// Where the row, qualifier, value and label start in `bytes`, and where the label ends.
-    bounds: [usize; 5],
-    family: Range<usize>,
-    timestamp: i64,
+/// A cell's timestamp, and where its other fields lie in some buffer.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Spans {
+    pub row: Span,
+    pub qualifier: Span,
+    pub value: Span,
+    pub timestamp: i64,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Span {
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Span {
+    #[inline]
+    pub fn of(self, buffer: &[u8]) -> &[u8] {
+        &buffer[self.start as usize..self.end as usize]
+    }
+
+    /// Copies `field` to the end of `buffer`.
+    #[inline]
+    pub fn append(buffer: &mut Vec<u8>, field: &[u8]) -> Self {
+        let start = buffer.len() as u32;
+        buffer.extend_from_slice(field);
+        Self { start, end: u32::try_from(buffer.len()).expect("a batch of cells holds less than 4 GB") }
+    }
+}
+
+/// What neighbouring cells have in common.
+#[derive(Debug)]
+enum Origin {
+    Copied {
+        family: Range<usize>,
+        label: Span,
+    },
+    /// A decoded block of a file, which the cells point into.
+    #[cfg(feature = "embedded")]
+    Shared {
+        family: Arc<str>,
+        bytes: bytes::Bytes,
+    },
 }
 
 impl CellBatch {
@@ -37,10 +79,26 @@ impl CellBatch {
     /// The cell at `index`, which must be below [`len`](Self::len).
     #[inline]
     pub fn get(&self, index: usize) -> Cell<'_> {
-        let Entry { bounds, family, timestamp } = &self.cells[index];
-        let field = |n: usize| &self.bytes[bounds[n]..bounds[n + 1]];
-        let (family, timestamp) = (&self.families[family.clone()], *timestamp);
-        Cell { row: field(0), family, qualifier: field(1), timestamp, value: field(2), visibility: field(3) }
+        let (Spans { row, qualifier, value, timestamp }, origin) = self.cells[index];
+        let (bytes, family, visibility) = self.resolve(&self.origins[origin as usize]);
+        Cell {
+            row: row.of(bytes),
+            family,
+            qualifier: qualifier.of(bytes),
+            timestamp,
+            value: value.of(bytes),
+            visibility,
+        }
+    }
+
+    /// The buffer, family and label of an origin's cells.
+    #[inline]
+    fn resolve<'a>(&'a self, origin: &'a Origin) -> (&'a [u8], &'a str, &'a [u8]) {
+        match origin {
+            Origin::Copied { family, label } => (&self.bytes, &self.families[family.clone()], label.of(&self.bytes)),
+            #[cfg(feature = "embedded")]
+            Origin::Shared { family, bytes } => (bytes, family, &[]),
+        }
     }
 
     /// The cells in order.
@@ -49,18 +107,37 @@ impl CellBatch {
     }
 
     /// Appends a copy of `cell`.
+    ///
+    /// # Panics
+    /// If the batch would hold 4 GB or more.
     #[inline]
     pub fn push(&mut self, cell: Cell<'_>) {
-        if !self.families.ends_with(cell.family) {
+        let continues = self.origins.last().is_some_and(|last| {
+            let (_, family, label) = self.resolve(last);
+            matches!(last, Origin::Copied { .. }) && family == cell.family && label == cell.visibility
+        });
+        if !continues {
+            let family = self.families.len()..self.families.len() + cell.family.len();
             self.families.push_str(cell.family);
+            self.origins.push(Origin::Copied { family, label: Span::append(&mut self.bytes, cell.visibility) });
         }
-        let family = self.families.len() - cell.family.len()..self.families.len();
-        let mut bounds = [self.bytes.len(); 5];
-        for (end, field) in bounds[1..].iter_mut().zip([cell.row, cell.qualifier, cell.value, cell.visibility]) {
-            self.bytes.extend_from_slice(field);
-            *end = self.bytes.len();
-        }
-        self.cells.push(Entry { bounds, family, timestamp: cell.timestamp });
+        let [row, qualifier, value] =
+            [cell.row, cell.qualifier, cell.value].map(|field| Span::append(&mut self.bytes, field));
+        self.cells.push((Spans { row, qualifier, value, timestamp: cell.timestamp }, self.origins.len() as u32 - 1));
+    }
+
+    /// Takes a share in a buffer of one family's cells, and returns the number that stands for it.
+    #[cfg(feature = "embedded")]
+    pub(super) fn share(&mut self, family: Arc<str>, bytes: bytes::Bytes) -> u32 {
+        self.origins.push(Origin::Shared { family, bytes });
+        self.origins.len() as u32 - 1
+    }
+
+    /// Appends a cell of a shared buffer without copying it.
+    #[cfg(feature = "embedded")]
+    #[inline]
+    pub(super) fn push_shared(&mut self, origin: u32, spans: Spans) {
+        self.cells.push((spans, origin));
     }
 
     /// Removes the cells that `keep` turns down. It sees each cell once, in order.
@@ -68,7 +145,7 @@ impl CellBatch {
         let mut kept = 0;
         for index in 0..self.len() {
             if keep(self.get(index)) {
-                self.cells.swap(kept, index);
+                self.cells[kept] = self.cells[index];
                 kept += 1;
             }
         }
@@ -77,16 +154,14 @@ impl CellBatch {
 
     /// Makes every value empty.
     pub fn drop_values(&mut self) {
-        for Entry { bounds: [_, _, value, label, end], .. } in &mut self.cells {
-            self.bytes.copy_within(*label..*end, *value);
-            (*label, *end) = (*value, *value + *end - *label);
-        }
+        self.cells.iter_mut().for_each(|(spans, _)| spans.value = Span::default());
     }
 
     /// Removes the cells and keeps the memory.
     pub fn clear(&mut self) {
+        self.cells.clear();
+        self.origins.clear();
         self.bytes.clear();
         self.families.clear();
-        self.cells.clear();
     }
 }

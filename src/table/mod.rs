@@ -6,6 +6,9 @@ mod address;
 mod batch;
 mod cell;
 pub mod cut_file;
+#[cfg(feature = "embedded")]
+mod embedded;
+mod fields;
 #[cfg(feature = "tables")]
 mod refine;
 mod rows;
@@ -31,6 +34,8 @@ pub use rows::RowRange;
 pub use scan::{Column, ColumnPattern, Limits, Pattern, Scan, ScanOptions};
 pub use source::{Source, Target};
 pub use split::TableSplit;
-pub use store::{Attempt, Boundary, Capabilities, Family, Outcome, Scanner, Store, TableInfo, Tablet, Writer};
+pub use store::{
+    Attempt, Boundary, Capabilities, Family, Outcome, Scanner, Store, TableFiles, TableInfo, Tablet, Writer,
+};
 #[cfg(feature = "tables")]
 pub use time::parse_time;

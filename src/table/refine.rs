@@ -161,7 +161,8 @@ impl Versions {
 }
 
 /// Makes `kept` equal to `bytes`, and says whether it was not.
-fn replace(kept: &mut Vec<u8>, bytes: &[u8]) -> bool {
+#[inline]
+pub(super) fn replace(kept: &mut Vec<u8>, bytes: &[u8]) -> bool {
     let differs = kept != bytes;
     if differs {
         bytes.clone_into(kept);

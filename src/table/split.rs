@@ -8,6 +8,7 @@ use std::fmt;
 use std::ops::Bound::{self, Excluded, Included, Unbounded};
 use std::ops::RangeInclusive;
 
+use super::fields::Fields;
 use super::{Boundary, RowRange, Source, Tablet};
 use crate::error::{Error, Result, quoted};
 use crate::wire::vint;
@@ -60,7 +61,7 @@ impl TableSplit {
 
     /// Reads what [`encode`](Self::encode) wrote.
     pub fn decode(bytes: &[u8]) -> Result<Self> {
-        Fields(bytes).split().ok_or_else(|| {
+        read_split(Fields(bytes)).ok_or_else(|| {
             Error::Protocol(format!("the split {} does not come from hyperpipes' TableInputFormat", quoted(bytes)))
         })
     }
@@ -72,45 +73,25 @@ impl fmt::Display for TableSplit {
     }
 }
 
-struct Fields<'a>(&'a [u8]);
+fn read_split(mut fields: Fields<'_>) -> Option<TableSplit> {
+    fields.bytes().filter(|magic| magic == MAGIC)?;
+    let split = TableSplit {
+        table: fields.text()?,
+        rows: RowRange { start: read_bound(&mut fields)?, end: read_bound(&mut fields)? },
+        time: fields.number()?..=fields.number()?,
+        snapshot: (fields.number::<u8>()? == 1).then_some(fields.number::<i64>()? as u64),
+        bytes: fields.number()?,
+        hosts: (0..fields.number::<u32>()?).map(|_| fields.text()).collect::<Option<_>>()?,
+    };
+    fields.0.is_empty().then_some(split)
+}
 
-impl Fields<'_> {
-    fn split(mut self) -> Option<TableSplit> {
-        self.bytes().filter(|magic| magic == MAGIC)?;
-        let split = TableSplit {
-            table: self.text()?,
-            rows: RowRange { start: self.bound()?, end: self.bound()? },
-            time: self.number()?..=self.number()?,
-            snapshot: (self.number()? == 1).then_some(self.number()? as u64),
-            bytes: self.number()? as u64,
-            hosts: (0..self.number()?).map(|_| self.text()).collect::<Option<_>>()?,
-        };
-        self.0.is_empty().then_some(split)
-    }
-
-    fn number(&mut self) -> Option<i64> {
-        let number;
-        (number, self.0) = vint::take(self.0)?;
-        Some(number)
-    }
-
-    fn bytes(&mut self) -> Option<Vec<u8>> {
-        let bytes;
-        (bytes, self.0) = vint::take_bytes(self.0)?;
-        Some(bytes.to_vec())
-    }
-
-    fn text(&mut self) -> Option<String> {
-        String::from_utf8(self.bytes()?).ok()
-    }
-
-    fn bound(&mut self) -> Option<Bound<Vec<u8>>> {
-        match (self.number()?, self.bytes()?) {
-            (0, _) => Some(Unbounded),
-            (1, row) => Some(Included(row)),
-            (2, row) => Some(Excluded(row)),
-            _ => None,
-        }
+fn read_bound(fields: &mut Fields<'_>) -> Option<Bound<Vec<u8>>> {
+    match (fields.number::<u8>()?, fields.bytes()?) {
+        (0, _) => Some(Unbounded),
+        (1, row) => Some(Included(row)),
+        (2, row) => Some(Excluded(row)),
+        _ => None,
     }
 }
 

@@ -45,6 +45,11 @@ pub trait Store: Send + Sync {
 
     /// Rewrites a table without its deleted cells and surplus versions.
     fn compact(&self, table: &str) -> Result;
+
+    /// The Parquet files that hold a table, in a store that has such files.
+    fn files(&self, table: &str) -> Result<TableFiles> {
+        Err(Error::Unsupported(format!("the table {table} has no Parquet files: only the embedded store has")))
+    }
 }
 
 /// A scan under way. Rows rise; within a row each family's cells come together, by qualifier and
@@ -135,6 +140,15 @@ impl TableInfo {
 pub(crate) fn no_such_family(table: &str, family: &str, families: &[Family]) -> String {
     let names: Vec<_> = families.iter().map(|known| known.name.as_str()).collect();
     format!("the table {table} has no family {family:?}; it has {}", names.join(", "))
+}
+
+/// The Parquet files of a table.
+#[derive(Clone, Debug)]
+pub struct TableFiles {
+    /// Local paths or `hdfs://` URIs.
+    pub paths: Vec<String>,
+    /// Whether they hold exactly the table's cells. If not, they may also hold deletes and the cells those hide.
+    pub compacted: bool,
 }
 
 /// A range of rows that is stored and served together.
