@@ -23,6 +23,7 @@ keys! {
     ACCUMULO_PROPERTIES = "hyperpipes.accumulo.properties";
     ACCUMULO_COMBINERS = "hyperpipes.accumulo.combiners";
     PARTITIONER = "hyperpipes.partitioner";
+    SAMPLE = "hyperpipes.partitioner.sample";
     TASK_MEMORY_MB = "hyperpipes.task.memory.mb";
     SHUFFLE_PACKED = "hyperpipes.shuffle.packed";
 
@@ -30,6 +31,14 @@ keys! {
     PLAN_JOB = "hyperpipes.plan.job";
     PLAN_TIMESTAMP = "hyperpipes.plan.timestamp";
     PLAN_CUTS = "hyperpipes.plan.cuts";
+    PLAN_SAMPLED_CUTS = "hyperpipes.plan.sample.cuts";
+    PLAN_SAMPLE_RECORDS = "hyperpipes.plan.sample.records";
+
+    // Accumulo's, under both of its package names.
+    CUT_FILE = "org.apache.accumulo.hadoop.mapreduce.partition.RangePartitioner.cutFile";
+    SUB_BINS = "org.apache.accumulo.hadoop.mapreduce.partition.RangePartitioner.subBins";
+    OLD_CUT_FILE = "org.apache.accumulo.core.client.mapreduce.lib.partition.RangePartitioner.cutFile";
+    OLD_SUB_BINS = "org.apache.accumulo.core.client.mapreduce.lib.partition.RangePartitioner.subBins";
 
     // Hypertable's.
     TABLE_NAME = "hypertable.table.name";
@@ -73,6 +82,23 @@ keys! {
     OUTPUT_VALUE_CLASS = "mapreduce.job.output.value.class";
     CACHE_FILES = "mapreduce.job.cache.files";
     KEEP_FAILED_TASK_FILES = "mapreduce.task.files.preserve.failedtasks";
+    MAPS = "mapreduce.job.maps";
+    MAP_ATTEMPTS = "mapreduce.map.maxattempts";
+    REDUCE_ATTEMPTS = "mapreduce.reduce.maxattempts";
+    MASTER_ATTEMPTS = "mapreduce.am.max-attempts";
+    MAP_SPECULATIVE = "mapreduce.map.speculative";
+    REDUCE_SPECULATIVE = "mapreduce.reduce.speculative";
+
+    // Hadoop's: the shuffle.
+    MAP_OUTPUT_KEY_CLASS = "mapreduce.map.output.key.class";
+    MAP_OUTPUT_VALUE_CLASS = "mapreduce.map.output.value.class";
+    COMBINER = "mapred.combiner.class";
+    NEW_API_COMBINER = "mapreduce.job.combine.class";
+    NEW_API_PARTITIONER = "mapreduce.job.partitioner.class";
+    SORT_COMPARATOR = "mapreduce.job.output.key.comparator.class";
+    GROUP_COMPARATOR = "mapreduce.job.output.group.comparator.class";
+    MAP_SKIP_RECORDS = "mapreduce.map.skip.maxrecords";
+    REDUCE_SKIP_GROUPS = "mapreduce.reduce.skip.maxgroups";
 
     // Hadoop's: set by flags.
     MAPPER_CLASS = "mapred.mapper.class";
@@ -97,9 +123,11 @@ keys! {
     MAX_LINE_LENGTH = "mapreduce.input.linerecordreader.line.maxlength";
     OUTPUT_COMPRESS = "mapreduce.output.fileoutputformat.compress";
     OUTPUT_CODEC = "mapreduce.output.fileoutputformat.compress.codec";
+    TEXT_SEPARATOR = "mapreduce.output.textoutputformat.separator";
 
     // Hadoop's: Pipes.
     EXECUTABLE = "mapreduce.pipes.executable";
+    INTERPRETER = "mapreduce.pipes.executable.interpretor";
     JAVA_READER = "mapreduce.pipes.isjavarecordreader";
     JAVA_MAPPER = "mapreduce.pipes.isjavamapper";
     JAVA_REDUCER = "mapreduce.pipes.isjavareducer";
@@ -113,6 +141,7 @@ keys! {
     TASK_IS_MAP = "mapreduce.task.ismap";
     TASK_OUTPUT_DIR = "mapreduce.task.output.dir";
     TASK_TIMEOUT = "mapreduce.task.timeout";
+    MAP_INPUT_FILE = "mapreduce.map.input.file";
 }
 
 /// Refuses a `hyperpipes.*` key that does not exist, and suggests the nearest one that does.

@@ -1,5 +1,18 @@
 //! Starting jobs: the local runner, Hadoop submission and Oozie.
 
+#[cfg(feature = "cli")]
+mod balance;
+pub(crate) mod describe;
 pub mod flags;
 #[cfg(feature = "cli")]
+pub mod local;
+pub(crate) mod parent;
+mod plan;
+#[cfg(feature = "cli")]
+mod prepare;
+#[cfg(feature = "cli")]
 pub mod program;
+#[cfg(feature = "cli")]
+mod side_files;
+#[cfg(feature = "cli")]
+pub mod trace;

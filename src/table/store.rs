@@ -173,6 +173,18 @@ pub struct Attempt {
     pub number: u32,
 }
 
+impl Attempt {
+    /// From Hadoop's id for an attempt of `job`, such as `attempt_1700000000000_0001_r_000002_0`.
+    pub fn parse(job: &str, id: &str) -> Result<Self> {
+        let parts = || {
+            let [number, index, phase] = id.rsplit('_').take(3).collect::<Vec<_>>().try_into().ok()?;
+            let task = format!("{phase}_{:06}", index.parse::<u32>().ok().filter(|_| matches!(phase, "m" | "r"))?);
+            Some(Self { job: job.into(), task, number: number.parse().ok()? })
+        };
+        parts().ok_or_else(|| Error::Config(format!("{id:?} is not the id of a task attempt")))
+    }
+}
+
 /// A decision on what was written.
 #[derive(Clone, Copy, Debug)]
 pub enum Outcome<'a> {

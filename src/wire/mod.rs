@@ -15,8 +15,8 @@ mod writable;
 pub(crate) use class::{Class, carries_bytes};
 pub use digest::digest;
 pub use down::Down;
+pub(crate) use field::Record;
 pub use field::{MAX_FIELD, Message, Parsed};
-pub(crate) use field::{Record, put_record};
 pub use key::{Grouped, Key, ShuffleKey};
 pub use types::{Binary, Bool, Byte, Double, Float, Int, Long, Null, Short, Text, Utf8, VInt, VLong};
 pub use up::Up;
@@ -26,5 +26,4 @@ pub(crate) use writable::{is_null, print_line};
 /// The codes of the messages that carry records, for the loops that read nothing else.
 pub(crate) mod code {
     pub(crate) use super::down::{MAP_ITEM, REDUCE_KEY, REDUCE_VALUE};
-    pub(crate) use super::up::OUTPUT;
 }

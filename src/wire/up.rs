@@ -6,7 +6,7 @@ use nom::number::streaming::be_f32;
 use super::field::{Field, Malformed, Message, Parsed, index, long, outcome, put_record, string};
 use super::vint;
 
-pub(crate) const OUTPUT: u8 = 50;
+const OUTPUT: u8 = 50;
 const PARTITIONED_OUTPUT: u8 = 51;
 const STATUS: u8 = 52;
 const PROGRESS: u8 = 53;

@@ -1,0 +1,82 @@
+//! Adds one day of the families `clicks` and `views` to monthly totals in a second table.
+//!
+//! Each source cell holds a whole number, and its timestamp gives its day, in UTC. For each row and family the output
+//! table gets `day:2024-05-13/clicks` and `month:2024-05/clicks`. A month is summed afresh from its days, and every
+//! total is written at the month's first instant, so running a day again leaves the same table.
+//!
+//! ```sh
+//! hyperpipes table create totals day month
+//! hyperpipes run -program daily_summary -input events -D hypertable.table.output=totals \
+//!   -D hypertable.table.columns=clicks,views \
+//!   -D "hypertable.mapreduce.input.scan_spec.timestamp_interval=2024-05-13 <= TIMESTAMP < 2024-05-14"
+//! ```
+
+use std::collections::BTreeMap;
+
+use hyperpipes::{Input, Job, Lookup, Result, Row, Rows, TableWriter, Task};
+use jiff::Timestamp;
+use jiff::civil::Date;
+use jiff::tz::Offset;
+
+/// Each look-up is a trip to the store, so rows wait for company.
+const ROWS_PER_LOOKUP: usize = 2000;
+
+/// One row's totals, by family and day.
+type Totals = BTreeMap<(String, Date), i64>;
+
+fn number(value: &[u8]) -> Result<i64> {
+    let text = String::from_utf8_lossy(value);
+    text.trim().parse().map_err(|_| format!("{text:?} is not a whole number").into())
+}
+
+fn add(total: i64, value: &[u8]) -> Result<i64> {
+    Ok(total.checked_add(number(value)?).ok_or("a total does not fit in 64 bits")?)
+}
+
+fn totals_of(row: Row<'_>) -> Result<Totals> {
+    let mut totals = Totals::new();
+    for cell in row.cells() {
+        let day = Offset::UTC.to_datetime(Timestamp::from_nanosecond(cell.timestamp.into())?).date();
+        let total = totals.entry((cell.family.into(), day)).or_default();
+        *total = add(*total, cell.value)?;
+    }
+    Ok(totals)
+}
+
+fn update(pending: &mut Vec<(Vec<u8>, Totals)>, stored: &mut Lookup, table: &mut TableWriter) -> Result {
+    let found = stored.rows(pending.iter().map(|(row, _)| row))?;
+    for (row, totals) in pending.drain(..) {
+        let mut days = BTreeMap::new();
+        for cell in found.get(&row).iter().flat_map(|row| row.cells()) {
+            days.insert(String::from_utf8(cell.qualifier.to_vec())?, cell.value.to_vec());
+        }
+        days.extend(totals.iter().map(|((family, day), total)| (format!("{day}/{family}"), total.to_string().into())));
+
+        for ((family, day), total) in totals {
+            let month = day.strftime("%Y-%m").to_string();
+            let in_month =
+                |name: &str| name.starts_with(&month) && name.split_once('/').is_some_and(|(_, of)| of == family);
+            let sum = days.iter().filter(|(name, _)| in_month(name)).try_fold(0, |sum, (_, value)| add(sum, value))?;
+            let instant = Offset::UTC.to_timestamp(day.first_of_month().into())?.as_nanosecond().try_into()?;
+            table.put_at(&row, "day", format!("{day}/{family}"), instant, total.to_string())?;
+            table.put_at(&row, "month", format!("{month}/{family}"), instant, sum.to_string())?;
+        }
+    }
+    Ok(())
+}
+
+fn map(task: &Task, rows: &mut Input<Rows>, table: &mut TableWriter) -> Result {
+    let mut stored = task.table(&task.conf().require("hypertable.table.output")?)?.families(["day"]);
+    let mut pending = Vec::new();
+    while let Some(row) = rows.next()? {
+        pending.push((row.key().to_vec(), totals_of(row)?));
+        if pending.len() == ROWS_PER_LOOKUP {
+            update(&mut pending, &mut stored, table)?;
+        }
+    }
+    update(&mut pending, &mut stored, table)
+}
+
+fn main() -> std::process::ExitCode {
+    hyperpipes::main(|| Ok(Job::new(map)))
+}

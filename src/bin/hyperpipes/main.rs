@@ -1,0 +1,63 @@
+//! The `hyperpipes` command: parses arguments, calls the library, prints.
+
+mod run;
+
+use std::io::{self, BufWriter, ErrorKind};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+use hyperpipes::Error;
+
+/// Runs Rust map and reduce functions on this machine or on Hadoop, and manages their tables.
+#[derive(Parser)]
+#[command(name = "hyperpipes", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run a job on this machine, with no JVM
+    #[command(after_help = run::HELP)]
+    Run(run::Flags),
+    /// Print a recorded Pipes stream, of either direction, as text
+    #[command(after_help = "Example:\n  hyperpipes trace downlink.data")]
+    Trace { file: PathBuf },
+    /// Print a shell's completion script
+    #[command(
+        after_help = "Example:\n  hyperpipes completions bash > ~/.local/share/bash-completion/completions/hyperpipes"
+    )]
+    Completions { shell: clap_complete::Shell },
+}
+
+fn dispatch(command: Command) -> Result<(), Error> {
+    match command {
+        Command::Run(flags) => run::run(&flags),
+        Command::Trace { file } => hyperpipes::launch::trace::print(&file, &mut BufWriter::new(io::stdout().lock())),
+        Command::Completions { shell } => {
+            clap_complete::generate(shell, &mut Cli::command(), "hyperpipes", &mut io::stdout());
+            Ok(())
+        }
+    }
+}
+
+fn main() -> ExitCode {
+    match dispatch(Cli::parse().command) {
+        Ok(()) => ExitCode::SUCCESS,
+        // A reader such as `head` has all that it wants. The status is that of a death by SIGPIPE.
+        Err(error) if error.io_kind() == Some(ErrorKind::BrokenPipe) && stdout_is_closed() => ExitCode::from(141),
+        Err(error) => {
+            eprintln!("hyperpipes: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+/// Tells a closed standard output from a broken connection to a server.
+fn stdout_is_closed() -> bool {
+    let mut watched = libc::pollfd { fd: libc::STDOUT_FILENO, events: 0, revents: 0 };
+    // SAFETY: the pointer is to one live `pollfd`, as the count says.
+    unsafe { libc::poll(&mut watched, 1, 0) > 0 }
+}

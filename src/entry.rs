@@ -1,0 +1,45 @@
+//! The entry point of a job's executable, and its roles.
+
+use std::process::ExitCode;
+
+use crate::error;
+use crate::job::{Job, Result, catch};
+use crate::launch::describe::{self, ROLE_FLAG};
+use crate::task::{self, Parent};
+
+/// Runs a job's executable. Call it from `main`, with a function that builds the job.
+///
+/// Started by Hadoop or `hyperpipes run`, it runs one task. Launchers also start it to describe,
+/// plan and commit the job. Started by hand, it prints how to run the job.
+///
+/// `build` runs in every task and once on the machine that submits, so open files in the job's functions instead.
+pub fn main<S>(build: impl FnOnce() -> Result<Job<S>>) -> ExitCode {
+    let build = || catch(build).map(|job| job.stages);
+    let args: Vec<_> = std::env::args_os().map(|arg| arg.to_string_lossy().into_owned()).collect();
+    let played: error::Result = match (args.as_slice(), Parent::from_environment()) {
+        ([_, flag, role], _) if flag == ROLE_FLAG && role == "describe" => {
+            build().map(|stages| println!("{}", describe::line(&stages.shape)))
+        }
+        ([_, flag, role], _) if flag == ROLE_FLAG => Err(error::Error::Config(format!("unknown role {role:?}"))),
+        (_, Some(parent)) => return task::run(parent, build),
+        (_, None) => return usage(args.first().map_or("PROGRAM", String::as_str)),
+    };
+    played.map_or_else(
+        |cause| {
+            eprintln!("hyperpipes: {cause}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+fn usage(program: &str) -> ExitCode {
+    eprintln!(
+        "This is a Hadoop Pipes job, which a launcher starts.\n\n\
+         Usage:\n  \
+         hyperpipes run    -program {program} [-conf JOB.xml] [-input IN] [-output OUT]   on this machine\n  \
+         hyperpipes submit -program {program} [-conf JOB.xml] [-input IN] [-output OUT]   on Hadoop\n  \
+         mapred pipes      -program {program} ...                                         with stock Hadoop alone"
+    );
+    ExitCode::from(2)
+}

@@ -1,0 +1,29 @@
+//! What users write against.
+//!
+//! A task is a function that owns its loop. It compiles against concrete types; sockets, files and
+//! stores sit behind `dyn` and are reached once per buffer or batch.
+
+mod builder;
+mod input;
+mod lookup;
+mod output;
+mod planned;
+mod report;
+mod tables;
+mod task;
+
+pub use builder::{Final, Job};
+pub(crate) use builder::{Reads, Shape, Stages, Writes, catch};
+pub(crate) use input::Feed;
+pub use input::{Cells, Groups, Input, Record, RecordReader, Row, Rows, Values};
+pub use lookup::{Found, Lookup};
+pub use output::{Output, Partitioner, RecordWriter, Sink, TableWriter};
+pub(crate) use planned::{Cuts, wants_ranges};
+pub use report::Counter;
+pub(crate) use report::{Reporter, counters};
+pub(crate) use tables::{LookupScan, Tables};
+pub use task::Task;
+pub(crate) use task::{Phase, memory_budget};
+
+/// The result of a job's own functions. Any error converts to it with `?`.
+pub type Result<T = (), E = Box<dyn std::error::Error + Send + Sync>> = std::result::Result<T, E>;

@@ -1,0 +1,191 @@
+//! Puts and deletes for the job's output table.
+//!
+//! In a map task of a job with reducers they cross the shuffle, grouped by row and ordered by task
+//! and then by their order in it. The value that carries one is:
+//!
+//! ```text
+//! change:u8 | timestamp minus the job's:vint | family:string | qualifier:string | label:string | value
+//! ```
+
+use super::shuffled::Shuffled;
+use super::{Sink, SinkOptions};
+use crate::conf::keys;
+use crate::error::{Error, Result, quoted};
+use crate::job::{self, Counter, Groups, Phase, Reporter, Task, Writes};
+use crate::table::{Cell, Change, Mutation, Writer};
+use crate::wire::{Binary, Grouped, Long, ShuffleKey, Text, Writable, vint};
+
+/// Deletes fall this long before the job's puts: the coarsest time step of any store.
+const DELETE_LEAD: i64 = 1_000_000;
+
+type RowKey = Grouped<Binary, Long>;
+
+/// Writes the job's output table.
+///
+/// Puts take the job's one timestamp, so a retry overwrites itself. Deletes take a millisecond
+/// less, so a row can be deleted and then written. A cell written twice by one task keeps the last value.
+pub struct TableWriter {
+    timestamp: i64,
+    visibility: Vec<u8>,
+    channel: Channel,
+}
+
+struct Channel {
+    destination: Destination,
+    records: Counter,
+    reporter: Reporter,
+}
+
+enum Destination {
+    Store(Box<dyn Writer>),
+    Reducers { shuffled: Box<Shuffled>, sequence: i64, job_timestamp: i64, key: Vec<u8>, value: Vec<u8> },
+}
+
+impl TableWriter {
+    /// The job's write timestamp, in nanoseconds since 1970.
+    pub fn timestamp(&self) -> i64 {
+        self.timestamp
+    }
+
+    /// Stores a cell.
+    #[inline]
+    pub fn put(
+        &mut self,
+        row: impl AsRef<[u8]>,
+        family: &str,
+        qualifier: impl AsRef<[u8]>,
+        value: impl AsRef<[u8]>,
+    ) -> Result {
+        self.put_at(row, family, qualifier, self.timestamp, value)
+    }
+
+    /// Stores a cell with its own timestamp, in nanoseconds since 1970.
+    #[inline]
+    pub fn put_at(
+        &mut self,
+        row: impl AsRef<[u8]>,
+        family: &str,
+        qualifier: impl AsRef<[u8]>,
+        timestamp: i64,
+        value: impl AsRef<[u8]>,
+    ) -> Result {
+        let (row, qualifier, value) = (row.as_ref(), qualifier.as_ref(), value.as_ref());
+        let cell = Cell { row, family, qualifier, timestamp, value, visibility: &self.visibility };
+        self.channel.write(&Mutation { change: Change::Put, cell })
+    }
+
+    /// Deletes the cells of a row that are older than the job.
+    pub fn delete_row(&mut self, row: impl AsRef<[u8]>) -> Result {
+        self.delete(Change::DeleteRow, row.as_ref(), "", &[])
+    }
+
+    /// Deletes the cells of one family in a row that are older than the job.
+    pub fn delete_family(&mut self, row: impl AsRef<[u8]>, family: &str) -> Result {
+        self.delete(Change::DeleteFamily, row.as_ref(), family, &[])
+    }
+
+    /// Deletes the versions of a cell that are older than the job.
+    pub fn delete_cell(&mut self, row: impl AsRef<[u8]>, family: &str, qualifier: impl AsRef<[u8]>) -> Result {
+        self.delete(Change::DeleteCell, row.as_ref(), family, qualifier.as_ref())
+    }
+
+    /// Makes any change, with exactly the timestamp and label that `cell` has.
+    #[inline]
+    pub fn apply(&mut self, change: Change, cell: Cell<'_>) -> Result {
+        self.channel.write(&Mutation { change, cell })
+    }
+
+    fn delete(&mut self, change: Change, row: &[u8], family: &str, qualifier: &[u8]) -> Result {
+        let timestamp = self.timestamp.saturating_sub(DELETE_LEAD);
+        let cell = Cell { row, family, qualifier, timestamp, value: &[], visibility: &self.visibility };
+        self.channel.write(&Mutation { change, cell })
+    }
+}
+
+impl Channel {
+    #[inline]
+    fn write(&mut self, mutation: &Mutation<'_>) -> Result {
+        self.records.add(1);
+        let written = match &mut self.destination {
+            Destination::Store(writer) => writer.write(mutation),
+            Destination::Reducers { shuffled, sequence, job_timestamp, key, value } => {
+                *sequence += 1;
+                encode(mutation, *job_timestamp, value);
+                shuffled.push::<RowKey>(RowKey::to_shuffle((mutation.cell.row, *sequence), key), value)
+            }
+        };
+        written.map_err(|error| self.reporter.latch(error))
+    }
+}
+
+#[inline]
+fn encode(Mutation { change, cell }: &Mutation<'_>, job_timestamp: i64, out: &mut Vec<u8>) {
+    out.clear();
+    out.push(*change as u8);
+    vint::put(out, cell.timestamp.wrapping_sub(job_timestamp));
+    for field in [cell.family.as_bytes(), cell.qualifier, cell.visibility] {
+        vint::put_bytes(out, field);
+    }
+    out.extend_from_slice(cell.value);
+}
+
+#[inline]
+fn decode<'a>(row: &'a [u8], bytes: &'a [u8], job_timestamp: i64) -> Option<Mutation<'a>> {
+    let (&change, rest) = bytes.split_first()?;
+    let (offset, rest) = vint::take(rest)?;
+    let (family, rest) = vint::take_bytes(rest)?;
+    let (qualifier, rest) = vint::take_bytes(rest)?;
+    let (visibility, value) = vint::take_bytes(rest)?;
+    let (family, timestamp) = (str::from_utf8(family).ok()?, job_timestamp.wrapping_add(offset));
+    Some(Mutation {
+        change: *Change::ALL.get(usize::from(change))?,
+        cell: Cell { row, family, qualifier, timestamp, value, visibility },
+    })
+}
+
+impl Sink for TableWriter {
+    type Key = RowKey;
+    type Value = Binary;
+    const WRITES: Writes = Writes::Table;
+    const CLASSES: [&'static str; 2] = [Text::CLASS; 2];
+
+    fn open(task: &Task, options: &SinkOptions) -> Result<Self> {
+        let timestamp = task.conf.parse(keys::PLAN_TIMESTAMP)?.ok_or_else(|| {
+            Error::Config(format!(
+                "the job writes a table, but was not planned ({} is not set): start it with `hyperpipes run` or \
+                 `hyperpipes submit`, or give `mapred pipes` -writer org.hyperpipes.TableOutputFormat",
+                keys::PLAN_TIMESTAMP
+            ))
+        })?;
+        let destination = if task.shuffles() {
+            let shuffled = Box::new(Shuffled::open::<RowKey, Binary>(task, &options.partitioning, task.memory)?);
+            let sequence = i64::from(task.partition) << 40;
+            Destination::Reducers { shuffled, sequence, job_timestamp: timestamp, key: Vec::new(), value: Vec::new() }
+        } else {
+            // A reducer's input has the other half.
+            let memory = if task.phase == Phase::Reduce { task.memory / 2 } else { task.memory };
+            Destination::Store(task.reporter.waiting(|| task.tables.writer(&task.conf, memory))?)
+        };
+        let visibility = task.conf.text(keys::OUTPUT_VISIBILITY)?.unwrap_or_default().into_bytes();
+        let channel = Channel { destination, records: task.output_counter(), reporter: task.reporter.clone() };
+        Ok(Self { timestamp, visibility, channel })
+    }
+
+    fn pass_on(&mut self, rows: &mut Groups<RowKey, Binary>, _: &SinkOptions) -> job::Result {
+        while let Some(((row, _), mut mutations)) = rows.next()? {
+            while let Some(bytes) = mutations.next()? {
+                let mutation =
+                    decode(row, bytes, self.timestamp).ok_or_else(|| format!("{} is not a mutation", quoted(bytes)))?;
+                self.channel.write(&mutation)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn finish(self) -> Result {
+        match self.channel.destination {
+            Destination::Store(writer) => writer.finish(),
+            Destination::Reducers { shuffled, .. } => shuffled.finish(),
+        }
+    }
+}

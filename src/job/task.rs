@@ -1,0 +1,84 @@
+//! What a running task knows and can report.
+
+use super::{Counter, Lookup, Reporter, Tables, counters};
+use crate::conf::{Conf, invalid, keys};
+use crate::error::Result;
+
+/// A default container is 1024 MB, of which the JVM may take 820 for its heap and about 80 more.
+const DEFAULT_MEMORY_MB: usize = 96;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Phase {
+    Map,
+    Reduce,
+}
+
+/// A running map or reduce task.
+pub struct Task {
+    pub(crate) conf: Conf,
+    pub(crate) reporter: Reporter,
+    pub(crate) tables: Box<dyn Tables>,
+    pub(crate) phase: Phase,
+    pub(crate) partition: u32,
+    pub(crate) reducers: u32,
+    /// Whether the job's final output goes up the pipe.
+    pub(crate) piped_output: bool,
+    pub(crate) memory: usize,
+}
+
+/// The bytes that a task may spend on buffers.
+pub(crate) fn memory_budget(conf: &Conf) -> Result<usize> {
+    match conf.parse(keys::TASK_MEMORY_MB)?.unwrap_or(DEFAULT_MEMORY_MB) {
+        megabytes @ 1..=0x10_0000 => Ok(megabytes.saturating_mul(1 << 20)),
+        other => Err(invalid(keys::TASK_MEMORY_MB, &other.to_string(), "it must be from 1 to 1048576")),
+    }
+}
+
+impl Task {
+    /// The job's configuration.
+    pub fn conf(&self) -> &Conf {
+        &self.conf
+    }
+
+    /// This task's number among the job's maps, or among its reducers.
+    pub fn partition(&self) -> u32 {
+        self.partition
+    }
+
+    /// The counter with this group and name. Get it before the loop: finding it takes a lock.
+    pub fn counter(&self, group: &str, name: &str) -> Counter {
+        self.reporter.counter(group, name)
+    }
+
+    /// Sets the text that Hadoop shows for the task.
+    pub fn set_status(&self, status: impl Into<String>) {
+        self.reporter.set_status(status.into());
+    }
+
+    /// Says that the task is alive. Needed only in long work that reads, emits and counts nothing.
+    pub fn progress(&self) {
+        self.reporter.keep_alive();
+    }
+
+    /// Opens a table for look-ups: the job's output table if that is its name, else one in the source store.
+    pub fn table(&self, name: &str) -> Result<Lookup> {
+        let scan = self.reporter.waiting(|| self.tables.lookup(&self.conf, name))?;
+        Ok(Lookup::new(scan, self.reporter.clone()))
+    }
+
+    /// Whether this task's output goes to reducers.
+    pub(crate) fn shuffles(&self) -> bool {
+        self.phase == Phase::Map && self.reducers > 0
+    }
+
+    pub(crate) fn own_counter(&self, name: &str) -> Counter {
+        self.counter(counters::GROUP, name)
+    }
+
+    pub(crate) fn output_counter(&self) -> Counter {
+        self.own_counter(match self.phase {
+            Phase::Map => counters::MAP_OUTPUT_RECORDS,
+            Phase::Reduce => counters::REDUCE_OUTPUT_RECORDS,
+        })
+    }
+}

@@ -1,0 +1,84 @@
+//! Runs a job on this machine with no JVM, as the parent side of the real protocol.
+
+mod attempt;
+mod display;
+mod exchange;
+mod java;
+mod orders;
+mod output;
+mod phases;
+mod sample;
+mod schedule;
+mod workspace;
+
+pub(super) use sample::sample;
+
+use self::output::JobOutput;
+use self::phases::Execution;
+use self::workspace::Workspace;
+use super::describe::Description;
+use super::parent::Counters;
+use super::{plan, prepare, side_files};
+use crate::conf::{Conf, keys};
+use crate::error::{IoContext, Result};
+use crate::files;
+use crate::table::TableSplit;
+
+/// What a finished job counted.
+#[derive(Debug)]
+pub struct Summary {
+    counters: Counters,
+    /// The input records of each reducer.
+    reducer_loads: Vec<u64>,
+}
+
+impl Summary {
+    /// A counter's total, or 0 if no task used it.
+    pub fn counter(&self, group: &str, name: &str) -> i64 {
+        self.counters.get(&(group.into(), name.into())).copied().unwrap_or(0)
+    }
+}
+
+/// Runs the job that `conf` describes, showing progress on standard error. Its output appears whole or not at all.
+///
+/// While it runs, SIGINT, SIGTERM and SIGHUP stop the job and make it return an error.
+pub fn run(mut conf: Conf) -> Result<Summary> {
+    // Tasks run in folders of their own.
+    let here = std::env::current_dir().context("cannot find the working directory")?;
+    if conf.text(keys::DEFAULT_FS)?.is_none_or(|system| system.starts_with("file:")) {
+        conf.set_default(keys::WORKING_DIR, here.display());
+    }
+    side_files::find_named(&mut conf)?;
+    let workspace = Workspace::for_job(&conf)?;
+    let job = prepare::prepare(workspace.program(), &mut conf)?;
+    java::replace_classes(&mut conf, job.as_ref())?;
+    let wanted = conf.parse(keys::MAPS)?.unwrap_or(schedule::slots().max(2));
+    let table_splits = plan::plan(&mut conf, wanted)?;
+    let splits = splits(&conf, table_splits, wanted)?;
+
+    let output = JobOutput::start(&mut conf, &workspace)?;
+    let summary = Execution::new(&conf, job.as_ref(), &workspace, &output).and_then(|execution| execution.run(&splits));
+    match summary.and_then(|summary| workspace.check_interrupt().map(|()| summary)) {
+        Ok(summary) => output.commit().map(|()| summary),
+        Err(cause) => Err(output.abort(cause)),
+    }
+}
+
+/// What one map task reads.
+enum Split {
+    File(files::FileSplit),
+    Table(TableSplit),
+}
+
+fn splits(conf: &Conf, of_table: Vec<TableSplit>, wanted: usize) -> Result<Vec<Split>> {
+    Ok(if java::reads_table(conf)? {
+        of_table.into_iter().map(Split::Table).collect()
+    } else {
+        files::text_splits(conf, wanted)?.into_iter().map(Split::File).collect()
+    })
+}
+
+/// The classes of a job's final output, if it is one of ours.
+fn final_classes(job: Option<&Description>) -> Option<[&str; 2]> {
+    job.map(|job| [job.key_class.as_str(), job.value_class.as_str()])
+}

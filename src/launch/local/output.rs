@@ -1,0 +1,131 @@
+//! The job's output folder, table and standard output, none of which appears until every task has succeeded.
+
+use std::fs::File;
+use std::io::{self, ErrorKind};
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
+
+use super::workspace::Workspace;
+use crate::conf::{Conf, keys};
+use crate::error::{Error, IoContext, Result};
+use crate::files::Location;
+use crate::table::{Attempt, Outcome, Target};
+
+pub(super) struct JobOutput {
+    job: String,
+    folder: Option<Folder>,
+    table: Option<Target>,
+    /// The standard output of each successful attempt, under its id, which sorts by phase and partition.
+    printed: Mutex<Vec<(String, PathBuf)>>,
+}
+
+/// Parts gather in a hidden folder beside the output, which is then renamed.
+struct Folder {
+    output: Location,
+    staged: Location,
+}
+
+impl Folder {
+    fn of_attempt(&self, id: &str) -> Location {
+        self.staged.join("_temporary").join(id)
+    }
+
+    fn check_absent(&self) -> Result {
+        let exists = || Error::Config(format!("the output folder {} already exists", self.output));
+        self.output.status()?.map_or(Ok(()), |_| Err(exists()))
+    }
+}
+
+impl JobOutput {
+    pub(super) fn start(conf: &mut Conf, workspace: &Workspace) -> Result<Self> {
+        workspace.check_interrupt()?;
+        let (job, table) = (conf.require(keys::PLAN_JOB)?, Target::from_conf(conf)?);
+        let output = conf.text(keys::OUTPUT_DIR)?.map(|path| Location::resolve(&path, conf)).transpose()?;
+        let folder =
+            output.map(|output| Folder { staged: output.parent().join(&format!(".hyperpipes-{job}")), output });
+        if let Some(folder) = &folder {
+            folder.check_absent()?;
+            folder.staged.create_dirs()?;
+            conf.set(keys::OUTPUT_DIR, folder.output.uri());
+        }
+        Ok(Self { job, folder, table, printed: Mutex::default() })
+    }
+
+    /// Gives the attempt a folder of its own.
+    pub(super) fn start_attempt(&self, id: &str, conf: &mut Conf) -> Result {
+        let Some(folder) = self.folder.as_ref().map(|folder| folder.of_attempt(id)) else { return Ok(()) };
+        conf.set(keys::TASK_OUTPUT_DIR, folder.uri());
+        folder.create_dirs()
+    }
+
+    pub(super) fn commit_attempt(&self, id: &str, stdout: PathBuf) -> Result {
+        self.settle(Outcome::CommitAttempt(&Attempt::parse(&self.job, id)?))?;
+        if let Some(folder) = &self.folder {
+            move_contents(&folder.of_attempt(id), &folder.staged)?;
+        }
+        self.printed.lock().unwrap_or_else(PoisonError::into_inner).push((id.into(), stdout));
+        Ok(())
+    }
+
+    pub(super) fn abort_attempt(&self, id: &str) -> Result {
+        self.settle(Outcome::AbortAttempt(&Attempt::parse(&self.job, id)?))?;
+        self.folder.as_ref().map_or(Ok(()), |folder| folder.of_attempt(id).remove())
+    }
+
+    pub(super) fn commit(self) -> Result {
+        if let Err(cause) = self.publish() {
+            return Err(self.abort(cause));
+        }
+        let mut printed = self.printed.into_inner().unwrap_or_else(PoisonError::into_inner);
+        printed.sort_by(|(a, _), (b, _)| phase_and_number(a).cmp(&phase_and_number(b)));
+        let show = |(_, path)| io::copy(&mut File::open(path)?, &mut io::stdout().lock()).map(drop);
+        match printed.into_iter().try_for_each(show) {
+            // The reader, such as `head`, has all that it wants.
+            Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+            shown => shown.context("cannot write to standard output"),
+        }
+    }
+
+    fn publish(&self) -> Result {
+        if let Some(folder) = &self.folder {
+            folder.staged.join("_temporary").remove()?;
+            folder.staged.join("_SUCCESS").create()?.close().context("cannot mark the output as complete")?;
+            folder.check_absent()?;
+        }
+        self.settle(Outcome::CommitJob(&self.job))?;
+        self.folder.as_ref().map_or(Ok(()), |folder| folder.staged.rename(&folder.output))
+    }
+
+    /// Returns `cause`, which matters more than a failure to clean up.
+    pub(super) fn abort(self, cause: Error) -> Error {
+        let removed = self.folder.as_ref().map_or(Ok(()), |folder| folder.staged.remove());
+        if let Err(error) = self.settle(Outcome::AbortJob(&self.job)).and(removed) {
+            eprintln!("hyperpipes: {error}");
+        }
+        cause
+    }
+
+    fn settle(&self, outcome: Outcome<'_>) -> Result {
+        self.table.as_ref().map_or(Ok(()), |target| target.store.settle(&target.table, outcome))
+    }
+}
+
+fn phase_and_number(attempt_id: &str) -> (Option<&str>, Option<u64>) {
+    let mut parts = attempt_id.rsplit('_').skip(1);
+    let number = parts.next().and_then(|number| number.parse().ok());
+    (parts.next(), number)
+}
+
+/// Merges folders as Hadoop's committer does, since several tasks may write into subfolders of one name.
+fn move_contents(from: &Location, to: &Location) -> Result {
+    for entry in from.list()? {
+        let (from, to) = (from.join(&entry.name), to.join(&entry.name));
+        if entry.is_dir {
+            to.create_dirs()?;
+            move_contents(&from, &to)?;
+        } else {
+            from.rename(&to)?;
+        }
+    }
+    Ok(())
+}

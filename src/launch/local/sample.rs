@@ -1,0 +1,107 @@
+//! Chooses split points that load the reducers evenly, by mapping a sample of the input. Nothing is written.
+
+use std::path::Path;
+
+use super::attempt::Attempt;
+use super::orders::Work;
+use super::phases::task_conf;
+use super::workspace::Workspace;
+use super::{schedule, splits};
+use crate::conf::{Conf, invalid, keys};
+use crate::error::{Error, Result};
+use crate::files::Location;
+use crate::job::{Cuts, wants_ranges};
+use crate::launch::describe::Description;
+use crate::launch::plan;
+use crate::table::{Boundary, Target};
+
+/// A sample is the start of each of this many splits, so that it reaches all over the input.
+const SAMPLED_SPLITS: usize = 64;
+const KEYS_PER_SPLIT: usize = 4096;
+/// A cut moves to a tablet's end if that shifts less than this part of one reducer's load.
+const SNAP: f64 = 0.1;
+
+/// A key, and about how many records it stands for.
+type Weighted = (Vec<u8>, f64);
+
+pub(in crate::launch) fn sample(program: &Path, job: &Description, conf: &mut Conf, records: u64) -> Result {
+    conf.set_default(keys::PARTITIONER, "range");
+    if !wants_ranges(conf, true)? {
+        return Err(invalid(keys::PARTITIONER, "hash", format_args!("{} needs range", keys::SAMPLE)));
+    }
+    let target = Target::from_conf(conf)?;
+    let info = target.as_ref().map(|target| target.store.describe(&target.table)).transpose()?;
+    let given = plan::split_points(conf, target.as_ref().zip(info.as_ref()))?;
+    let given = given.unwrap_or(Cuts { points: Vec::new(), boundary: Boundary::Left });
+    let reducers = conf.parse(keys::REDUCES)?.map_or_else(|| plan::natural_reducers(conf, &given), Ok)?;
+    conf.set(keys::REDUCES, reducers);
+
+    let keys = if reducers > 1 { sample_keys(program, job, conf.clone(), records)? } else { Vec::new() };
+    let points = if keys.is_empty() { given.points } else { even_cuts(keys, &given.points, reducers) };
+    Cuts { points, boundary: given.boundary }.store(conf, keys::PLAN_SAMPLED_CUTS);
+    Ok(())
+}
+
+fn sample_keys(program: &Path, job: &Description, mut conf: Conf, records: u64) -> Result<Vec<Weighted>> {
+    if !job.reads_table && crate::files::needs_java_reader(&conf)? || conf.flag(keys::JAVA_MAPPER)? == Some(true) {
+        return Err(Error::Unsupported(format!(
+            "{} needs an input that the job can read and map natively",
+            keys::SAMPLE
+        )));
+    }
+    conf.unset(keys::SAMPLE);
+    conf.set(keys::JAVA_READER, false);
+    let workspace = Workspace::new(&conf, &Location::local(program)?)?;
+    let of_table = plan::plan(&mut conf, SAMPLED_SPLITS)?;
+    let all = splits(&conf, of_table, SAMPLED_SPLITS)?;
+    let chosen: Vec<_> = all.iter().step_by(all.len().div_ceil(4 * SAMPLED_SPLITS).max(1)).collect();
+    conf.set(keys::PLAN_SAMPLE_RECORDS, records.div_ceil(chosen.len().max(1) as u64));
+
+    let samples = schedule::run_all(&workspace, "sample", chosen.len(), 1, |turn| {
+        // With a reducer, even a map that writes the table sends its mutations here instead.
+        let work = Work::Map { split: chosen[turn.task], reducers: 1 };
+        let (id, conf) = task_conf(&conf, work, turn);
+        let (check_stop, show_progress) = (turn.check_stop, turn.show_progress);
+        let (mut kept, mut seen) = (Vec::new(), 0);
+        let mut random = fastrand::Rng::with_seed(turn.task as u64);
+        let reports = Attempt { workspace: &workspace, id: &id, conf: &conf, work, check_stop, show_progress }.run(
+            &mut |_, key, _| {
+                seen += 1;
+                if kept.len() < KEYS_PER_SPLIT {
+                    kept.push(key.to_vec());
+                } else if let Some(replaced) = kept.get_mut(random.usize(..seen)) {
+                    key.clone_into(replaced);
+                }
+                Ok(())
+            },
+        )?;
+        let part_read = if reports.progress > 0.0 { f64::from(reports.progress).max(1e-6) } else { 1.0 };
+        let weight = seen as f64 / kept.len().max(1) as f64 / part_read;
+        Ok(kept.into_iter().map(|key| (key, weight)).collect::<Vec<_>>())
+    })?;
+    Ok(samples.concat())
+}
+
+/// Points that give each of `reducers` an equal share of `keys`, at a tablet's end where one is near.
+fn even_cuts(mut keys: Vec<Weighted>, tablet_ends: &[Vec<u8>], reducers: u64) -> Vec<Vec<u8>> {
+    keys.sort_unstable_by(|(a, _), (b, _)| a.cmp(b));
+    let mut total = 0.0;
+    for (_, weight) in &mut keys {
+        total += *weight;
+        *weight = total;
+    }
+    let weight_up_to =
+        |point: &[u8]| keys[..keys.partition_point(|(key, _)| **key <= *point)].last().map_or(0.0, |(_, sum)| *sum);
+    let share = total / reducers as f64;
+    let cut = |reducer| {
+        let goal = share * reducer as f64;
+        let (exact, _) = &keys[keys.partition_point(|(_, sum)| *sum < goal).min(keys.len() - 1)];
+        let after = tablet_ends.partition_point(|end| end < exact);
+        let neighbours = &tablet_ends[after.saturating_sub(1)..tablet_ends.len().min(after + 1)];
+        neighbours.iter().find(|end| (weight_up_to(end) - goal).abs() < SNAP * share).unwrap_or(exact).clone()
+    };
+    // A point may repeat, after a key that outweighs a share. The empty range keeps the other reducers in step.
+    let mut points: Vec<_> = (1..reducers).map(cut).collect();
+    points.sort_unstable();
+    points
+}

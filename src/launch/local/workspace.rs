@@ -1,0 +1,140 @@
+//! The private folder of one run: the program, the side files, the secret and each attempt's files.
+
+use std::fs::{self, File, Permissions};
+use std::io::Write;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use signal_hook::SigId;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use tempfile::TempDir;
+
+use crate::conf::{Conf, keys};
+use crate::error::{Error, IoContext, Result};
+use crate::files::Location;
+use crate::launch::program;
+use crate::launch::side_files::{self, SideFile};
+
+pub(super) struct Workspace {
+    folder: TempDir,
+    program: PathBuf,
+    interpreter: Option<String>,
+    /// Link names and their targets.
+    links: Vec<(String, PathBuf)>,
+    pub secret: [u8; 32],
+    interrupted: Arc<AtomicBool>,
+    signals: Vec<SigId>,
+}
+
+impl Workspace {
+    /// For the program that the job's keys name.
+    pub(super) fn for_job(conf: &Conf) -> Result<Self> {
+        let unnamed = || Error::Config(format!("the job has no program: give -program or set {}", keys::EXECUTABLE));
+        let named = SideFile::parse(&conf.text(keys::EXECUTABLE)?.ok_or_else(unnamed)?);
+        side_files::check_names(conf, &named)?;
+        Self::new(conf, &Location::resolve(&named.source, conf)?)
+    }
+
+    pub(super) fn new(conf: &Conf, program: &Location) -> Result<Self> {
+        let interrupted = Arc::new(AtomicBool::new(false));
+        let signals = [SIGINT, SIGTERM, SIGHUP].map(|signal| signal_hook::flag::register(signal, interrupted.clone()));
+        let signals = signals.into_iter().collect::<Result<_, _>>().context("cannot catch signals")?;
+        let folder =
+            tempfile::Builder::new().prefix("hyperpipes-").permissions(Permissions::from_mode(0o700)).tempdir();
+        let folder = folder.context("cannot create a scratch folder (TMPDIR picks its place)")?;
+        let mut secret = [0; 32];
+        getrandom::fill(&mut secret).map_err(|cause| Error::Job(format!("cannot make a secret: {cause}")))?;
+        let interpreter = conf.text(keys::INTERPRETER)?;
+        let mut workspace =
+            Self { folder, program: PathBuf::new(), interpreter, links: Vec::new(), secret, interrupted, signals };
+        fs::write(workspace.secret_file(), secret).context("cannot write the job's secret")?;
+
+        workspace.program = workspace.fetch(program, "program")?;
+        if workspace.interpreter.is_none() {
+            workspace.program = workspace.executable()?;
+            program::check(&workspace.program)?;
+        }
+        for (index, file) in SideFile::list(conf, keys::SIDE_FILES)?.into_iter().enumerate() {
+            let path = workspace.fetch(&Location::resolve(&file.source, conf)?, &format!("file-{index}"))?;
+            workspace.links.push((file.link, path));
+        }
+        Ok(workspace)
+    }
+
+    /// A path on this machine with the file's contents.
+    fn fetch(&self, file: &Location, copy_name: &str) -> Result<PathBuf> {
+        file.status()?.ok_or_else(|| Error::Config(format!("{file} does not exist")))?;
+        if let Some(path) = file.as_local() {
+            return Ok(path.into());
+        }
+        let (source, path) = (file.open()?, self.path(copy_name));
+        let copy = || {
+            let (mut copy, mut piece) = (File::create(&path)?, Vec::new());
+            for start in (0..source.size()).step_by(8 << 20) {
+                piece.resize((source.size() - start).min(8 << 20) as usize, 0);
+                source.read_exact_at(&mut piece, start)?;
+                copy.write_all(&piece)?;
+            }
+            Ok(())
+        };
+        copy().context(format_args!("cannot fetch {file}")).map(|()| path)
+    }
+
+    /// Like Hadoop, makes a copy of the program executable if the program is not.
+    fn executable(&self) -> Result<PathBuf> {
+        let copy = || {
+            let metadata = fs::metadata(&self.program)?;
+            if !metadata.is_file() || metadata.permissions().mode() & 0o111 != 0 {
+                return Ok(self.program.clone());
+            }
+            let copy = self.path("executable");
+            fs::copy(&self.program, &copy)?;
+            fs::set_permissions(&copy, Permissions::from_mode(0o700)).map(|()| copy)
+        };
+        copy().context(format_args!("cannot prepare the program {}", self.program.display()))
+    }
+
+    pub(super) fn program(&self) -> &Path {
+        &self.program
+    }
+
+    pub(super) fn command(&self) -> Command {
+        let Some(interpreter) = &self.interpreter else { return Command::new(&self.program) };
+        let mut command = Command::new(interpreter);
+        command.arg(&self.program);
+        command
+    }
+
+    pub(super) fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub(super) fn secret_file(&self) -> PathBuf {
+        self.path("secret")
+    }
+
+    /// Makes `folder` a task's working directory, with a link to each side file.
+    pub(super) fn furnish(&self, folder: &Path) -> Result {
+        let links = || self.links.iter().try_for_each(|(name, target)| symlink(target, folder.join(name)));
+        fs::create_dir_all(folder).and_then(|()| links()).context(format_args!("cannot set up {}", folder.display()))
+    }
+
+    pub(super) fn check_interrupt(&self) -> Result {
+        if self.interrupted.load(Ordering::Relaxed) {
+            Err(Error::Job("the job was interrupted".into()))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+impl Drop for Workspace {
+    fn drop(&mut self) {
+        for signal in self.signals.drain(..) {
+            signal_hook::low_level::unregister(signal);
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! The files that travel with a job, and appear under a link name in each task's folder.
+
+use std::path::{Path, PathBuf};
+
+use crate::conf::{Conf, keys};
+use crate::error::{Error, IoContext, Result};
+
+/// Keys that name a file which tasks read. A task also finds it in its own folder, under the key's name.
+pub(crate) const FILE_KEYS: [&str; 3] = [keys::ACCUMULO_PROPERTIES, keys::CUT_FILE, keys::OLD_CUT_FILE];
+
+/// One item of `-files`, `-archives` or `-libjars`, or the program.
+pub(crate) struct SideFile {
+    /// A path or URI, with nothing escaped.
+    pub source: String,
+    pub link: String,
+}
+
+impl SideFile {
+    /// From `path` or `path#link`.
+    pub(crate) fn parse(text: &str) -> Self {
+        let by_name = || (text, text.rsplit('/').next().unwrap_or_default());
+        let (source, link) = text.rsplit_once('#').filter(|(_, link)| !link.contains('/')).unwrap_or_else(by_name);
+        Self { source: source.into(), link: link.into() }
+    }
+
+    pub(crate) fn list(conf: &Conf, key: &str) -> Result<Vec<Self>> {
+        Ok(conf.list(key)?.iter().map(|item| Self::parse(item)).collect())
+    }
+
+    /// The last part of its path.
+    pub(crate) fn name(&self) -> &str {
+        self.source.rsplit('/').next().unwrap_or_default()
+    }
+
+    /// Its path, if it could be on this machine.
+    pub(crate) fn local(&self) -> Option<&Path> {
+        let unqualified = (!self.source.contains(":/")).then_some(&*self.source);
+        self.source.strip_prefix("file://").or(self.source.strip_prefix("file:")).or(unqualified).map(Path::new)
+    }
+
+    /// The form that Java's URI parser takes.
+    pub(crate) fn uri(&self) -> String {
+        let has_own_link = self.name() != self.link;
+        escape(&self.source) + &if has_own_link { format!("#{}", escape(&self.link)) } else { String::new() }
+    }
+}
+
+fn escape(text: &str) -> String {
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"/:-_.~@+=*".contains(&byte);
+    text.bytes().map(|byte| if is_plain(byte) { char::from(byte).into() } else { format!("%{byte:02X}") }).collect()
+}
+
+/// Makes a key that names a file on this machine, or a link from `-files`, hold that file's URI.
+pub(crate) fn find_named(conf: &mut Conf) -> Result {
+    let files = SideFile::list(conf, keys::SIDE_FILES)?;
+    // Planning takes all that tasks need from Hypertable's file, so it is never shipped.
+    for key in FILE_KEYS.into_iter().chain([keys::HYPERTABLE_CONFIG]) {
+        let Some(value) = conf.text(key)? else { continue };
+        let named = SideFile::parse(&value);
+        let linked = files.iter().find(|file| file.link == value.trim_start_matches('#'));
+        match linked.unwrap_or(&named).local() {
+            Some(path) if path.is_file() => conf.set(key, format_args!("file://{}", absolute(path)?.display())),
+            _ => conf.extend(linked.map(|file| (key, &file.source))),
+        }
+    }
+    Ok(())
+}
+
+/// The file on this machine that [`find_named`] found for `key`, under the link name that tasks look for.
+pub(crate) fn named(conf: &Conf, key: &str) -> Result<Option<SideFile>> {
+    let file = conf.text(key)?.map(|source| SideFile { source, link: key.into() });
+    Ok(file.filter(|file| file.local().is_some_and(Path::is_file)))
+}
+
+/// Adds those files to `-files`. Hadoop keeps them where only the job's user can read them, and the configuration
+/// holds only their names.
+pub(super) fn ship_named(conf: &mut Conf) -> Result {
+    let mut items = conf.list(keys::SIDE_FILES)?;
+    let given = SideFile::list(conf, keys::SIDE_FILES)?;
+    for key in FILE_KEYS.into_iter().filter(|key| given.iter().all(|file| file.link != *key)) {
+        items.extend(named(conf, key)?.map(|file| format!("{}#{key}", file.source)));
+    }
+    if !items.is_empty() {
+        conf.set(keys::SIDE_FILES, items.join(","));
+    }
+    Ok(())
+}
+
+/// The files of `-files` that hold no password.
+pub(crate) fn harmless(conf: &Conf) -> Result<Vec<SideFile>> {
+    let login = named(conf, keys::ACCUMULO_PROPERTIES)?;
+    let login = login.as_ref().and_then(SideFile::local);
+    let mut files = SideFile::list(conf, keys::SIDE_FILES)?;
+    files.retain(|file| file.link != keys::ACCUMULO_PROPERTIES && (login.is_none() || file.local() != login));
+    Ok(files)
+}
+
+/// Refuses two files of which Hadoop would silently keep one: it links them by link name, and uploads them by name.
+pub(crate) fn check_names(conf: &Conf, program: &SideFile) -> Result {
+    let mut links = vec![program.link.clone()];
+    for key in [keys::SIDE_FILES, keys::SIDE_ARCHIVES] {
+        let files = SideFile::list(conf, key)?;
+        for file in &files {
+            if links.contains(&file.link) {
+                return Err(Error::Config(format!("two files are named {}: rename one with PATH#NAME", file.link)));
+            }
+            links.push(file.link.clone());
+            if let Some(twin) = files.iter().find(|twin| twin.name() == file.name() && twin.source != file.source) {
+                let (one, other) = (&file.source, &twin.source);
+                return Err(Error::Config(format!("Hadoop would upload {one} over {other}: rename one of the files")));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Turns the lists of side files into what Java's URI parser takes.
+pub(super) fn escape_lists(conf: &mut Conf) -> Result {
+    for key in [keys::SIDE_FILES, keys::SIDE_ARCHIVES, keys::LIB_JARS] {
+        let uris: Vec<_> = SideFile::list(conf, key)?.iter().map(SideFile::uri).collect();
+        if !uris.is_empty() {
+            conf.set(key, uris.join(","));
+        }
+    }
+    Ok(())
+}
+
+pub(crate) fn absolute(path: &Path) -> Result<PathBuf> {
+    std::path::absolute(path).context(format_args!("cannot resolve {path:?}"))
+}

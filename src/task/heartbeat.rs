@@ -1,0 +1,48 @@
+//! A thread that sends the task's reports, so that the task never reads a clock, and that ends the
+//! process when the parent goes away, which a task with a native reader would never notice.
+
+use std::net::TcpStream;
+use std::os::fd::AsRawFd;
+
+use super::FAILURE_PREFIX;
+use crate::error::{IoContext, Result};
+use crate::job::Reporter;
+
+const INTERVAL_MS: i32 = 250;
+
+#[cfg(target_os = "linux")]
+const PEER_CLOSED: i16 = libc::POLLRDHUP;
+#[cfg(not(target_os = "linux"))]
+const PEER_CLOSED: i16 = 0;
+
+pub(super) fn start(socket: &TcpStream, reporter: &Reporter) -> Result {
+    let (socket, reporter) = (socket.try_clone().context("cannot watch the parent")?, reporter.clone());
+    let beat = move || {
+        let mut peer_closed = false;
+        loop {
+            let events = poll(&socket, if peer_closed { 0 } else { PEER_CLOSED });
+            // A parent that only closed its sending half still listens. One that is gone resets at the next write.
+            peer_closed |= events & PEER_CLOSED != 0;
+            if peer_closed {
+                reporter.keep_alive();
+            }
+            let gone = events & (libc::POLLHUP | libc::POLLERR) != 0;
+            if gone || reporter.beat().is_err() {
+                if !reporter.is_closed() {
+                    eprintln!("{FAILURE_PREFIX}the parent went away");
+                    std::process::exit(1);
+                }
+                return;
+            }
+        }
+    };
+    std::thread::Builder::new().name("heartbeat".into()).spawn(beat).map(drop).context("cannot start the heartbeat")
+}
+
+/// Waits one interval for `events`, or for an error or hang-up. An interrupted wait reports nothing.
+fn poll(socket: &TcpStream, events: i16) -> i16 {
+    let mut watched = libc::pollfd { fd: socket.as_raw_fd(), events, revents: 0 };
+    // SAFETY: the pointer is to one live `pollfd`, as the count says, and `socket` keeps its descriptor open.
+    unsafe { libc::poll(&mut watched, 1, INTERVAL_MS) };
+    watched.revents
+}
