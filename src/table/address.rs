@@ -17,6 +17,10 @@ pub fn open(address: &str, conf: &Conf) -> Result<Arc<dyn Store>> {
         // One arm for each store that is compiled in. `rest` is what follows `://`.
         #[cfg(feature = "accumulo")]
         Some(("accumulo", rest)) => return super::accumulo::open(rest, conf),
+        #[cfg(feature = "hbase")]
+        Some(("hbase", rest)) => return super::hbase::open(rest, conf),
+        #[cfg(feature = "hypertable")]
+        Some(("hypertable", rest)) => return super::hypertable::open(rest, conf),
         Some((feature, _rest)) => feature,
         #[cfg(feature = "embedded")]
         None => return Ok(Arc::new(super::embedded::Embedded::open(address, conf)?)),
@@ -36,7 +40,14 @@ pub fn pin_addresses(conf: &mut Conf) -> Result {
     let source = source_address(conf)?;
     let output = conf.text(keys::OUTPUT_STORE)?.map(|address| (keys::OUTPUT_STORE, address));
     for (key, address) in output.into_iter().chain([(keys::STORE, source)]) {
-        let pinned = absolute(address, conf)?;
+        // Tasks may lack the files from which a server's address is completed.
+        let pinned = match server(&address) {
+            #[cfg(feature = "hbase")]
+            Some(("hbase", rest)) => super::hbase::complete(rest, conf)?,
+            #[cfg(feature = "hypertable")]
+            Some(("hypertable", rest)) => super::hypertable::complete(rest, conf)?,
+            _ => absolute(address, conf)?,
+        };
         conf.set(key, pinned);
     }
     Ok(())

@@ -9,6 +9,10 @@ pub mod cut_file;
 #[cfg(feature = "embedded")]
 mod embedded;
 mod fields;
+#[cfg(feature = "hbase")]
+mod hbase;
+#[cfg(feature = "hypertable")]
+mod hypertable;
 #[cfg(feature = "tables")]
 mod refine;
 mod rows;

@@ -5,6 +5,10 @@
 
 mod connection;
 mod exact;
+#[cfg(any(feature = "hbase", feature = "hypertable"))]
+mod families;
+#[cfg(any(feature = "hbase", feature = "hypertable"))]
+mod hosts;
 mod locator;
 mod retry;
 mod scanner;
@@ -17,6 +21,10 @@ mod zookeeper;
 
 pub(crate) use connection::{Connection, Pool};
 pub(crate) use exact::{MILLISECOND, from_millis, millis_within, to_millis};
+#[cfg(any(feature = "hbase", feature = "hypertable"))]
+pub(crate) use families::{by_family, check_family};
+#[cfg(any(feature = "hbase", feature = "hypertable"))]
+pub(crate) use hosts::with_port;
 pub(crate) use locator::{Locator, Shard};
 pub(crate) use retry::{Fault, Patience};
 pub(crate) use scanner::{ScanCalls, Sink, start_scan};

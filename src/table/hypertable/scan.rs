@@ -1,0 +1,39 @@
+//! Reading through a broker, which finds the ranges itself.
+
+use std::sync::Arc;
+
+use super::broker::Brokers;
+use super::cells;
+use super::spec::Spec;
+use crate::table::Cell;
+use crate::table::server::{Fault, ScanCalls, Shard, Sink, Span};
+use crate::table::thrift::{Fields, structure};
+
+pub(super) struct TableReader {
+    pub brokers: Arc<Brokers>,
+    pub table: String,
+    pub spec: Spec,
+}
+
+impl ScanCalls for TableReader {
+    fn scan(&mut self, _: &Shard, rows: &Span, _after: Option<Cell<'_>>, sink: &mut Sink) -> Result<(), Fault> {
+        let Some(spec) = self.spec.for_rows(rows) else { return Ok(()) };
+        self.brokers.session(&format!("reading table {}", self.table), |session, namespace| {
+            let open = |call: &mut Fields<'_>| {
+                call.field(1, namespace).field(2, self.table.as_str()).field(3, structure(spec));
+            };
+            session.holding(["scanner_open", "scanner_close"], open, |session, scanner| {
+                let mut more = true;
+                while more {
+                    session.call(
+                        "scanner_get_cells_serialized",
+                        |call| _ = call.field(1, scanner),
+                        |buffer| cells::decode(buffer.bytes()?, sink.batch()).map(|follows| more = follows),
+                    )?;
+                    sink.deliver()?;
+                }
+                Ok(())
+            })
+        })
+    }
+}
