@@ -10,7 +10,7 @@ use std::process::{Child, Command, Stdio};
 use crate::inputs::{Input, Job};
 use crate::{Options, Result};
 
-const REPOSITORY: &str = env!("CARGO_MANIFEST_DIR");
+pub const REPOSITORY: &str = env!("CARGO_MANIFEST_DIR");
 
 /// What runs a job.
 #[derive(Clone, Copy, PartialEq)]
@@ -204,12 +204,10 @@ impl<'a> Programs<'a> {
 }
 
 /// Two maps, and the row's reducers.
-fn shape(work: &Work) -> [String; 3] {
-    [
-        "-Dmapreduce.job.maps=2".into(),
-        format!("-Dmapreduce.input.fileinputformat.split.minsize={}", work.input.bytes.div_ceil(2)),
-        format!("-Dmapreduce.job.reduces={}", work.reducers),
-    ]
+fn shape(work: &Work) -> [String; 4] {
+    let half = |bound| format!("-Dmapreduce.input.fileinputformat.split.{bound}={}", work.input.bytes.div_ceil(2));
+    let reducers = format!("-Dmapreduce.job.reduces={}", work.reducers);
+    ["-Dmapreduce.job.maps=2".into(), half("minsize"), half("maxsize"), reducers]
 }
 
 /// Tells the C++ peer which job to be, and Hadoop what it emits.

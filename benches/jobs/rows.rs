@@ -7,23 +7,31 @@ use std::process::Command;
 use hyperpipes::Conf;
 use hyperpipes::files::Location;
 
-use crate::Result;
 use crate::check::digest_parts;
 use crate::inputs::{self, Data, Input};
 use crate::measure::{Cost, measure};
-use crate::programs::{Engine, Programs, Work};
+use crate::programs::{Engine, Programs, REPOSITORY, Work};
 use crate::replay::{CommandFile, Replay};
+use crate::{Options, Result};
 
 pub struct Row {
     pub name: &'static str,
-    data: Data,
     kind: Kind,
     goals: Vec<Goal>,
 }
 
 enum Kind {
-    Job { contenders: Vec<Contender>, reducers: u32, on_cluster: bool },
-    Replay(Replay),
+    Job(Job),
+    Replay(Replay, Data),
+    /// A benchmark that times, checks and prints by itself: its command, run in the repository.
+    Store(fn(&Options) -> String),
+}
+
+struct Job {
+    data: Data,
+    contenders: Vec<Contender>,
+    reducers: u32,
+    on_cluster: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -48,6 +56,7 @@ const CPP: Contender = contender("cpp", Engine::Cpp);
 const DUCKDB: Contender = contender("duckdb", Engine::DuckDb);
 /// The Rust child of a replay.
 const CHILD: &str = "child";
+const SERVER_CELLS: f64 = 5e6;
 
 #[derive(Clone, Copy)]
 enum Goal {
@@ -65,14 +74,18 @@ fn faster(ours: Contender, peer: Contender, times: f64) -> Goal {
 pub fn all() -> Vec<Row> {
     let row = |name, data, contenders: &[Contender], reducers, goals: &[Goal]| {
         let on_cluster = str::starts_with(name, "cluster/");
-        Row { name, data, kind: Kind::Job { contenders: contenders.into(), reducers, on_cluster }, goals: goals.into() }
+        Row {
+            name,
+            kind: Kind::Job(Job { data, contenders: contenders.into(), reducers, on_cluster }),
+            goals: goals.into(),
+        }
     };
     let replay = |name, data, replay, times| Row {
         name,
-        data,
-        kind: Kind::Replay(replay),
+        kind: Kind::Replay(replay, data),
         goals: vec![Goal::Faster(CHILD, CPP.name, times)],
     };
+    let store = |name, command| Row { name, kind: Kind::Store(command), goals: Vec::new() };
     let wide = |name, data, reducers| {
         row(name, data, &[RUN, DUCKDB, SUBMIT, JAVA], reducers, &[faster(RUN, DUCKDB, 0.0), faster(SUBMIT, JAVA, 0.0)])
     };
@@ -100,70 +113,60 @@ pub fn all() -> Vec<Row> {
         tenfold("tenfold/sort", Data::Records),
         row("cluster/wordcount", Data::Text, &[SUBMIT, JAVA], 2, &[faster(SUBMIT, JAVA, 0.0)]),
         row("cluster/sort", Data::Records, &[SUBMIT, JAVA], 2, &[faster(SUBMIT, JAVA, 0.0)]),
+        store("store/scan", |_| "cargo bench --quiet --bench scan".into()),
+        store("store/accumulo", |options| server_store("accumulo", options)),
     ]
+}
+
+fn server_store(name: &str, options: &Options) -> String {
+    format!("benches/stores.sh {name} {} {}", (SERVER_CELLS * options.scale) as u64, options.runs)
 }
 
 impl Row {
     pub fn contenders(&self) -> Vec<&'static str> {
         match &self.kind {
-            Kind::Job { contenders, .. } => contenders.iter().map(|contender| contender.name).collect(),
-            Kind::Replay(_) => vec![CHILD, CPP.name],
+            Kind::Job(job) => job.contenders.iter().map(|contender| contender.name).collect(),
+            Kind::Replay(..) => vec![CHILD, CPP.name],
+            Kind::Store(_) => vec!["store"],
         }
     }
 
     pub fn run(&self, programs: &Programs) -> Result {
         let options = programs.options;
-        let wanted = |name: &&str| options.only.is_empty() || options.only.iter().any(|only| only == name);
-        let mut results: Vec<_> = self.contenders().into_iter().filter(wanted).map(|name| (name, Vec::new())).collect();
-        if results.is_empty() {
+        let wanted =
+            |(_, name): &(usize, &str)| options.only.is_empty() || options.only.iter().any(|only| only == name);
+        let chosen: Vec<_> = self.contenders().into_iter().enumerate().filter(wanted).collect();
+        if chosen.is_empty() {
             return Ok(());
         }
-        let input = self.input(programs, 1.0)?;
-        let commands = match self.kind {
-            Kind::Replay(replay) => Some(CommandFile::write(replay, &input, programs.folder.join("commands"))?),
-            Kind::Job { .. } => None,
+        // `once` runs the contender with this index and name, unless it cannot be had.
+        let take_turns = |size: String, once: &dyn Fn(usize, &str) -> Result<Option<Cost>>| {
+            println!("\n{}: {size}", self.name);
+            let mut results: Vec<_> = chosen.iter().map(|(_, name)| (*name, Vec::new())).collect();
+            for _ in 0..options.runs {
+                for ((index, name), (_, costs)) in chosen.iter().zip(&mut results) {
+                    costs.extend(once(*index, name).map_err(|error| format!("{name}: {error}"))?);
+                }
+            }
+            self.report(&results);
+            Ok(())
         };
-        for _ in 0..options.runs {
-            for (name, costs) in &mut results {
-                let cost = match &commands {
-                    Some(commands) => replay_once(name, commands, &input, programs),
-                    None => self.job_once(name, programs),
-                };
-                costs.extend(cost.map_err(|error| format!("{name}: {error}"))?);
+        let size = |input: &Input| format!("{:.0} MB in, {} lines out", input.bytes as f64 / 1e6, input.expected.lines);
+        match self.kind {
+            Kind::Job(ref job) => take_turns(size(&input(job.data, 1.0, programs)?), &|index, _| {
+                job.once(job.contenders[index], programs)
+            }),
+            Kind::Replay(replay, data) => {
+                let input = input(data, 1.0, programs)?;
+                let commands = CommandFile::write(replay, &input, programs.folder.join("commands"))?;
+                take_turns(size(&input), &|_, name| replay_once(name, &commands, &input, programs))
+            }
+            Kind::Store(command) => {
+                println!("\n{}", self.name);
+                let status = Command::new("sh").args(["-c", &command(options)]).current_dir(REPOSITORY).status()?;
+                if status.success() { Ok(()) } else { Err(format!("it ended with {status}").into()) }
             }
         }
-        println!("\n{}: {:.0} MB in, {} lines out", self.name, input.bytes as f64 / 1e6, input.expected.lines);
-        self.report(&results);
-        Ok(())
-    }
-
-    fn input(&self, programs: &Programs, times: f64) -> Result<Input> {
-        inputs::make(self.data, programs.options.scale * times, programs.options, &programs.folder)
-    }
-
-    fn job_once(&self, name: &str, programs: &Programs) -> Result<Option<Cost>> {
-        let Kind::Job { contenders, reducers, on_cluster } = &self.kind else { return Ok(None) };
-        let Some(contender) = contenders.iter().find(|contender| contender.name == name) else { return Ok(None) };
-        let input = self.input(programs, contender.times)?;
-        let cluster = on_cluster.then(|| programs.cluster()).transpose()?;
-        let (mut from, mut to) = (Location::local(&input.path)?, Location::local(programs.folder.join("output"))?);
-        if let Some(cluster) = cluster {
-            let root = Location::resolve(&cluster.hdfs, &Conf::new())?;
-            (from, to) = (root.join(from.name()), root.join("output"));
-            if from.status()?.is_none() {
-                let mut copy = from.create()?;
-                io::copy(&mut io::BufReader::with_capacity(1 << 20, File::open(&input.path)?), &mut copy)?;
-                copy.finish()?;
-            }
-        }
-        to.remove()?;
-        let work = Work { input: &input, from: from.to_string(), to: to.to_string(), reducers: *reducers, cluster };
-        let Some(mut command) = programs.command(contender.engine, &work)? else { return Ok(None) };
-        let cost = time(name, &mut command, programs)?;
-        digest_parts(&work.to, input.job)?.expect(input.expected)?;
-        // Otherwise the disk would be writing this output during the next contender's run.
-        to.remove()?;
-        Ok(Some(cost))
     }
 
     fn report(&self, results: &[(&str, Vec<Cost>)]) {
@@ -175,16 +178,45 @@ impl Row {
             let Cost { wall, cpu, memory } = Cost::median(runs);
             let all: Vec<_> = runs.iter().map(|run| format!("{:.3}", run.wall)).collect();
             // A cluster's tasks are not our descendants.
-            let on_cluster = matches!(self.kind, Kind::Job { on_cluster: true, .. });
+            let on_cluster = matches!(self.kind, Kind::Job(Job { on_cluster: true, .. }));
             let usage = if on_cluster { String::new() } else { format!("{cpu:8.3} s CPU {memory:6.0} MB") };
             println!("  {name:<16}{wall:8.3} s {usage}   ({})", all.join(" "));
         }
         let seconds = |wanted: &str| {
             let (_, runs) = results.iter().find(|(name, runs)| *name == wanted && !runs.is_empty())?;
             let cost = Cost::median(runs);
-            Some(if matches!(self.kind, Kind::Replay(_)) { cost.cpu } else { cost.wall })
+            Some(if matches!(self.kind, Kind::Job(_)) { cost.wall } else { cost.cpu })
         };
         self.goals.iter().filter_map(|goal| goal.judge(seconds)).for_each(|verdict| println!("  {verdict}"));
+    }
+}
+
+fn input(data: Data, times: f64, programs: &Programs) -> Result<Input> {
+    inputs::make(data, programs.options.scale * times, programs.options, &programs.folder)
+}
+
+impl Job {
+    fn once(&self, contender: Contender, programs: &Programs) -> Result<Option<Cost>> {
+        let input = input(self.data, contender.times, programs)?;
+        let cluster = self.on_cluster.then(|| programs.cluster()).transpose()?;
+        let (mut from, mut to) = (Location::local(&input.path)?, Location::local(programs.folder.join("output"))?);
+        if let Some(cluster) = cluster {
+            let root = Location::resolve(&cluster.hdfs, &Conf::new())?;
+            (from, to) = (root.join(from.name()), root.join("output"));
+            if from.status()?.is_none() {
+                let mut copy = from.create()?;
+                io::copy(&mut io::BufReader::with_capacity(1 << 20, File::open(&input.path)?), &mut copy)?;
+                copy.finish()?;
+            }
+        }
+        to.remove()?;
+        let work = Work { input: &input, from: from.to_string(), to: to.to_string(), reducers: self.reducers, cluster };
+        let Some(mut command) = programs.command(contender.engine, &work)? else { return Ok(None) };
+        let cost = time(contender.name, &mut command, programs)?;
+        digest_parts(&work.to, input.job)?.expect(input.expected)?;
+        // Otherwise the disk would be writing this output during the next contender's run.
+        to.remove()?;
+        Ok(Some(cost))
     }
 }
 
