@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use crate::error;
 use crate::job::{Job, Result, catch};
 use crate::launch::describe::{self, ROLE_FLAG};
+use crate::launch::roles;
 use crate::task::{self, Parent};
 
 /// Runs a job's executable. Call it from `main`, with a function that builds the job.
@@ -20,7 +21,7 @@ pub fn main<S>(build: impl FnOnce() -> Result<Job<S>>) -> ExitCode {
         ([_, flag, role], _) if flag == ROLE_FLAG && role == "describe" => {
             build().map(|stages| println!("{}", describe::line(&stages.shape)))
         }
-        ([_, flag, role], _) if flag == ROLE_FLAG => Err(error::Error::Config(format!("unknown role {role:?}"))),
+        ([_, flag, role], _) if flag == ROLE_FLAG => roles::serve(role),
         (_, Some(parent)) => return task::run(parent, build),
         (_, None) => return usage(args.first().map_or("PROGRAM", String::as_str)),
     };

@@ -30,6 +30,8 @@ keys! {
     // The plan of one execution. Users do not set these.
     PLAN_JOB = "hyperpipes.plan.job";
     PLAN_TIMESTAMP = "hyperpipes.plan.timestamp";
+    PLAN_COMMIT = "hyperpipes.plan.commit";
+    PLAN_REPORTS = "hyperpipes.plan.reports";
     PLAN_CUTS = "hyperpipes.plan.cuts";
     PLAN_SAMPLED_CUTS = "hyperpipes.plan.sample.cuts";
     PLAN_SAMPLE_RECORDS = "hyperpipes.plan.sample.records";
@@ -125,7 +127,18 @@ keys! {
     OUTPUT_CODEC = "mapreduce.output.fileoutputformat.compress.codec";
     TEXT_SEPARATOR = "mapreduce.output.textoutputformat.separator";
 
+    // Hadoop's: set by `submit`.
+    JOB_NAME = "mapreduce.job.name";
+    COMMIT_ALGORITHM = "mapreduce.fileoutputcommitter.algorithm.version";
+    SORT_BUFFER_MB = "mapreduce.task.io.sort.mb";
+    MAP_MEMORY_MB = "mapreduce.map.memory.mb";
+    REDUCE_MEMORY_MB = "mapreduce.reduce.memory.mb";
+    MAP_JAVA_OPTIONS = "mapreduce.map.java.opts";
+    REDUCE_JAVA_OPTIONS = "mapreduce.reduce.java.opts";
+    CHILD_JAVA_OPTIONS = "mapred.child.java.opts";
+
     // Hadoop's: Pipes.
+    KEEP_COMMAND_FILE = "mapreduce.pipes.commandfile.preserve";
     EXECUTABLE = "mapreduce.pipes.executable";
     INTERPRETER = "mapreduce.pipes.executable.interpretor";
     JAVA_READER = "mapreduce.pipes.isjavarecordreader";

@@ -18,7 +18,7 @@ pub(crate) use input::Feed;
 pub use input::{Cells, Groups, Input, Record, RecordReader, Row, Rows, Values};
 pub use lookup::{Found, Lookup};
 pub use output::{Output, Partitioner, RecordWriter, Sink, TableWriter};
-pub(crate) use planned::{Cuts, wants_ranges};
+pub(crate) use planned::{CUT_FILE_KEYS, Cuts, wants_ranges};
 pub use report::Counter;
 pub(crate) use report::{Reporter, counters};
 pub(crate) use tables::{LookupScan, Tables};

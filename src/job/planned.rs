@@ -9,7 +9,7 @@ use crate::files::{Location, read_text};
 use crate::table::{Boundary, cut_file};
 use crate::wire::vint;
 
-const CUT_FILE_KEYS: [&str; 2] = [keys::CUT_FILE, keys::OLD_CUT_FILE];
+pub(crate) const CUT_FILE_KEYS: [&str; 2] = [keys::CUT_FILE, keys::OLD_CUT_FILE];
 
 /// Whether the job partitions by range. `by_default` is what the job itself asks for.
 pub(crate) fn wants_ranges(conf: &Conf, by_default: bool) -> Result<bool> {

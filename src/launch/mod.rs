@@ -5,13 +5,18 @@ mod balance;
 pub(crate) mod describe;
 pub mod flags;
 #[cfg(feature = "cli")]
+pub mod hadoop;
+#[cfg(feature = "cli")]
 pub mod local;
+#[cfg(feature = "cli")]
+pub mod oozie;
 pub(crate) mod parent;
 mod plan;
 #[cfg(feature = "cli")]
 mod prepare;
 #[cfg(feature = "cli")]
 pub mod program;
+pub(crate) mod roles;
 #[cfg(feature = "cli")]
 mod side_files;
 #[cfg(feature = "cli")]

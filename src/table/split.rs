@@ -3,6 +3,7 @@
 //! Encoded in Hadoop's vints and vint-prefixed strings: the string `hyperpipes table split 1`; the table; the
 //! lower and the upper row bound, each a kind (0 open, 1 inclusive, 2 exclusive) and a row; the oldest and the
 //! newest timestamp; 0 or 1 for whether there is a snapshot, and its number; the size; the count of hosts; the hosts.
+//! The whole is one such string, so that Java can carry it without knowing its fields.
 
 use std::fmt;
 use std::ops::Bound::{self, Excluded, Included, Unbounded};
@@ -56,12 +57,15 @@ impl TableSplit {
             vint::put(&mut out, number);
         }
         self.hosts.iter().for_each(|host| vint::put_bytes(&mut out, host.as_bytes()));
-        out
+        let mut whole = Vec::new();
+        vint::put_bytes(&mut whole, &out);
+        whole
     }
 
     /// Reads what [`encode`](Self::encode) wrote.
     pub fn decode(bytes: &[u8]) -> Result<Self> {
-        read_split(Fields(bytes)).ok_or_else(|| {
+        let body = vint::take_bytes(bytes).filter(|(_, rest)| rest.is_empty());
+        body.and_then(|(body, _)| read_split(Fields(body))).ok_or_else(|| {
             Error::Protocol(format!("the split {} does not come from hyperpipes' TableInputFormat", quoted(bytes)))
         })
     }

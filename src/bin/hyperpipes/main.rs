@@ -1,5 +1,6 @@
 //! The `hyperpipes` command: parses arguments, calls the library, prints.
 
+mod hadoop;
 mod run;
 
 use std::io::{self, BufWriter, ErrorKind};
@@ -22,6 +23,18 @@ enum Command {
     /// Run a job on this machine, with no JVM
     #[command(after_help = run::HELP)]
     Run(run::Flags),
+    /// Run a job on the Hadoop in HADOOP_HOME or on the PATH
+    #[command(after_help = hadoop::SUBMIT_HELP)]
+    Submit(run::Flags),
+    /// Run an attempt that failed under `submit` again, on this machine
+    #[command(after_help = hadoop::REPLAY_HELP)]
+    Replay(run::Flags),
+    /// Write a job as an Oozie application
+    #[command(after_help = hadoop::OOZIE_HELP)]
+    Oozie(run::Flags),
+    /// Write the Java half, for plain `mapred pipes`
+    #[command(after_help = "Example:\n  hyperpipes jar hyperpipes.jar")]
+    Jar { file: PathBuf },
     /// Print a recorded Pipes stream, of either direction, as text
     #[command(after_help = "Example:\n  hyperpipes trace downlink.data")]
     Trace { file: PathBuf },
@@ -35,6 +48,10 @@ enum Command {
 fn dispatch(command: Command) -> Result<(), Error> {
     match command {
         Command::Run(flags) => run::run(&flags),
+        Command::Submit(flags) => hadoop::submit(&flags),
+        Command::Replay(flags) => hadoop::replay(&flags),
+        Command::Oozie(flags) => hadoop::oozie(&flags),
+        Command::Jar { file } => hyperpipes::launch::hadoop::write_jar(&file),
         Command::Trace { file } => hyperpipes::launch::trace::print(&file, &mut BufWriter::new(io::stdout().lock())),
         Command::Completions { shell } => {
             clap_complete::generate(shell, &mut Cli::command(), "hyperpipes", &mut io::stdout());

@@ -27,9 +27,9 @@ use crate::table::TableSplit;
 /// What a finished job counted.
 #[derive(Debug)]
 pub struct Summary {
-    counters: Counters,
+    pub(super) counters: Counters,
     /// The input records of each reducer.
-    reducer_loads: Vec<u64>,
+    pub(super) reducer_loads: Vec<u64>,
 }
 
 impl Summary {

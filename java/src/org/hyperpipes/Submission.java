@@ -183,8 +183,11 @@ final class Submission {
   private void sendCounters(Counters counters) {
     // With no history server, a finished job's counters can be gone.
     for (Counters.Group group : counters == null ? new Counters() : counters) {
+      boolean isHadoops = group.getName().startsWith("org.apache.hadoop.") || group.getName().equals("Shuffle Errors");
       for (Counters.Counter counter : group) {
-        send("counter", group.getDisplayName(), counter.getDisplayName(), counter.getValue());
+        if (counter.getValue() != 0 || !isHadoops) {
+          send("counter", group.getDisplayName().trim(), counter.getDisplayName(), counter.getValue());
+        }
       }
     }
   }

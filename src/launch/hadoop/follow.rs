@@ -1,0 +1,144 @@
+//! Shows a running job: its progress, its failed attempts, what it printed and its counters.
+
+use std::collections::BTreeMap;
+use std::io::{self, ErrorKind, IsTerminal, Write};
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::driver::Driver;
+use crate::error::{Error, IoContext, Result};
+use crate::launch::roles::frame::Frame;
+use crate::task::FAILURE_PREFIX;
+
+const STDERR_LINES: usize = 10;
+/// A cause that fails every task would otherwise fill the screen.
+const FAILURES_SHOWN: usize = 8;
+
+/// How a job ended.
+#[derive(Default)]
+pub(super) struct Ending {
+    pub job: String,
+    /// `SUCCEEDED`, `FAILED` or `KILLED`.
+    pub state: String,
+    /// The last failed attempt's cause, or else what Hadoop says.
+    pub cause: String,
+    /// By group and name.
+    pub counters: BTreeMap<(String, String), i64>,
+    /// How many records each reducer was given.
+    pub loads: Vec<u64>,
+    /// The attempts whose replay files have been fetched.
+    pub replays: Vec<String>,
+}
+
+/// Reads the driver's events until the job has ended.
+pub(super) fn follow(driver: &mut Driver) -> Result<Ending> {
+    let mut ending = Ending::default();
+    let mut progress = Progress::new();
+    let mut failures = 0;
+    loop {
+        let event = driver.receive()?;
+        match event.text(0).as_str() {
+            "submitted" => {
+                ending.job = event.text(1);
+                progress.say(format!("submitted {} {}", ending.job, event.text(2)).trim_end());
+            }
+            "progress" => progress.show(event.number(1)?, event.number(2)?),
+            "failure" => {
+                let (cause, details) = explain(&event);
+                failures += 1;
+                if failures <= FAILURES_SHOWN {
+                    progress.say(&format!("{} failed on {}: {cause}{details}", event.text(1), event.text(2)));
+                }
+                ending.cause = cause;
+            }
+            "replay" => ending.replays.push(event.text(1)),
+            "stdout" => {
+                progress.bar.finish_and_clear();
+                match io::stdout().write_all(event.0.last().map_or(&[], Vec::as_slice)) {
+                    // A reader such as `head` has seen enough.
+                    Err(cause) if cause.kind() == ErrorKind::BrokenPipe => {}
+                    written => written.context("cannot print the job's output")?,
+                }
+            }
+            "counter" => ending.counters.extend([((event.text(1), event.text(2)), event.number(3)?)]),
+            "load" => ending.loads.push(event.number(1)?),
+            "ended" => {
+                ending.state = event.text(1);
+                if ending.cause.is_empty() {
+                    // The local job runner says "NA", and logs the cause.
+                    let said = Some(event.text(2)).filter(|said| !["", "NA", "null"].contains(&said.trim()));
+                    ending.cause = said.map_or_else(|| driver.log_tail(), |said| without_stack(&said));
+                }
+                return Ok(ending);
+            }
+            other => return Err(Error::Protocol(format!("Hadoop's client sent {other:?}; is the jar out of date?"))),
+        }
+    }
+}
+
+/// The cause of a `failure` event, and the lines to show under it.
+fn explain(event: &Frame) -> (String, String) {
+    let (status, stderr, diagnostics) = (event.text(3), event.text(4), event.text(5));
+    if let Some(cause) = stderr.lines().rev().find_map(|line| line.strip_prefix(FAILURE_PREFIX)) {
+        // A child also fails when Java gives up on it, and then Java knows why.
+        if java_cause(&diagnostics).is_none() {
+            return (cause.to_owned(), String::new());
+        }
+    }
+    let cause = java_cause(&diagnostics).unwrap_or_else(|| match status.parse::<u8>() {
+        Ok(status @ 129..) => format!("the program was killed by signal {}", status - 128),
+        Ok(status) => format!("the program ended with status {status} before its task was done"),
+        Err(_) => without_stack(&diagnostics),
+    });
+    let lines: Vec<_> = stderr.lines().collect();
+    (cause, lines[lines.len().saturating_sub(STDERR_LINES)..].iter().map(|line| format!("\n    {line}")).collect())
+}
+
+/// The innermost cause in a Java stack trace, unless it says only that the child went away.
+fn java_cause(diagnostics: &str) -> Option<String> {
+    const CHILD_GONE: [&str; 5] = ["EOFException", "Broken pipe", "Connection reset", "Socket closed", "pipe child"];
+    let mut causes =
+        diagnostics.lines().filter_map(|line| line.strip_prefix("Caused by: ").or(line.strip_prefix("Error: ")));
+    let cause = causes.next_back()?.trim();
+    (cause != "java.io.IOException" && !CHILD_GONE.iter().any(|sign| cause.contains(sign))).then(|| cause.to_owned())
+}
+
+fn without_stack(text: &str) -> String {
+    let lines = text.lines().filter(|line| !line.starts_with('\t') && !line.trim().is_empty());
+    lines.collect::<Vec<_>>().join("\n    ")
+}
+
+/// A bar on a terminal, and elsewhere a line for each change.
+struct Progress {
+    bar: ProgressBar,
+    shown: (u64, u64),
+}
+
+impl Progress {
+    fn new() -> Self {
+        let style = ProgressStyle::with_template("{elapsed:>4} {wide_bar} {msg}");
+        Self { bar: ProgressBar::new(200).with_style(style.unwrap_or(ProgressStyle::default_bar())), shown: (0, 0) }
+    }
+
+    fn say(&self, line: &str) {
+        self.bar.suspend(|| eprintln!("{line}"));
+    }
+
+    fn show(&mut self, map: f32, reduce: f32) {
+        let percents = ((map * 100.0) as u64, (reduce * 100.0) as u64);
+        let text = format!("map {}% reduce {}%", percents.0, percents.1);
+        if io::stderr().is_terminal() {
+            self.bar.set_position(percents.0 + percents.1);
+            self.bar.set_message(text);
+        } else if percents != self.shown {
+            eprintln!("{text}");
+        }
+        self.shown = percents;
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.bar.finish_and_clear();
+    }
+}

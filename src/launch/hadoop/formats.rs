@@ -1,0 +1,61 @@
+//! The formats, classes and committer that a job needs on Hadoop. `submit` and `oozie` share them.
+
+use crate::conf::{Conf, invalid, keys};
+use crate::error::Result;
+use crate::files;
+use crate::launch::describe::Description;
+use crate::task::COMMITTER;
+
+const TABLE_OUTPUT_FORMAT: &str = "org.hyperpipes.TableOutputFormat";
+const FILE_COMMITTER: &str = "org.apache.hadoop.mapred.FileOutputCommitter";
+const TEXT_INPUT_FORMAT: &str = "org.apache.hadoop.mapred.TextInputFormat";
+const TEXT_OUTPUT_FORMAT: &str = "org.apache.hadoop.mapred.TextOutputFormat";
+const NULL_WRITABLE: &str = "org.apache.hadoop.io.NullWritable";
+
+/// Sets what can be told without looking at the input. A foreign executable gets only the committer.
+pub(crate) fn choose(conf: &mut Conf, job: Option<&Description>) -> Result {
+    if let Some(class) =
+        conf.text(keys::OUTPUT_COMMITTER)?.filter(|class| ![COMMITTER, FILE_COMMITTER].contains(&&**class))
+    {
+        return Err(invalid(keys::OUTPUT_COMMITTER, &class, format_args!("the job needs {COMMITTER}; leave it unset")));
+    }
+    conf.set(keys::OUTPUT_COMMITTER, COMMITTER);
+    // Under the default, 2, a failed job leaves its finished parts in the output folder.
+    conf.set_default(keys::COMMIT_ALGORITHM, 1);
+    let Some(job) = job else { return Ok(()) };
+
+    if job.reads_table {
+        conf.set(keys::JAVA_READER, false);
+    } else if !job.own_reader && conf.text(keys::INPUT_FORMAT)?.is_some_and(|class| class != TEXT_INPUT_FORMAT) {
+        conf.set(keys::JAVA_READER, true);
+    }
+
+    let format = conf.text(keys::LAZY_OUTPUT_FORMAT)?.or(conf.text(keys::OUTPUT_FORMAT)?);
+    let writes_text = format.is_none_or(|class| class == TEXT_OUTPUT_FORMAT);
+    if job.writes_table {
+        // Switched off, Pipes would replace the format, which is what plans a job that reads no table.
+        conf.set(keys::OUTPUT_FORMAT, TABLE_OUTPUT_FORMAT);
+        conf.set(keys::JAVA_WRITER, true);
+        return Ok(());
+    }
+    if !writes_text || files::needs_java_writer(conf)? {
+        conf.set_default(keys::JAVA_WRITER, true);
+    }
+    let is_java_output = conf.flag(keys::JAVA_WRITER)? == Some(true) && conf.flag(keys::JAVA_REDUCER)? != Some(true);
+    for (key, class) in [(keys::OUTPUT_KEY_CLASS, &job.key_class), (keys::OUTPUT_VALUE_CLASS, &job.value_class)] {
+        // Text carries anything to a text file, except that Java leaves out the tab beside a null.
+        if is_java_output && (!writes_text || class == NULL_WRITABLE) {
+            conf.set_default(key, class);
+        }
+    }
+    Ok(())
+}
+
+/// Switches to Java's reader where the input files need it.
+pub(super) fn fit_to_input(conf: &mut Conf, job: &Description) -> Result {
+    let is_native = conf.flag(keys::JAVA_READER)? != Some(true) && conf.flag(keys::JAVA_MAPPER)? != Some(true);
+    if is_native && !job.reads_table && !job.own_reader && files::needs_java_reader(conf)? {
+        conf.set(keys::JAVA_READER, true);
+    }
+    Ok(())
+}

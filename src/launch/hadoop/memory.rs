@@ -1,0 +1,70 @@
+//! Leaves room for the child in each container. Left alone, Hadoop gives the JVM's heap four fifths of it.
+
+use crate::conf::{Conf, keys};
+use crate::error::Result;
+
+/// Hadoop's own defaults.
+const CONTAINER_MB: u64 = 1024;
+const SORT_BUFFER_MB: u64 = 100;
+
+/// What a task's JVM holds outside its heap: classes, compiled code and stacks.
+const JVM_OVERHEAD_MB: u64 = 200;
+/// The heap that a task needs besides the sort buffer.
+const WORKING_HEAP_MB: u64 = 156;
+/// What the child holds besides its budget.
+const CHILD_OVERHEAD_MB: u64 = 24;
+
+/// Sizes the heap and the container for maps and for reducers. A heap that someone chose is kept, and the container
+/// grows to hold it; otherwise the heap gets what the child leaves.
+pub(super) fn leave_room(conf: &mut Conf, child_mb: u64) -> Result {
+    let beside_heap = child_mb + CHILD_OVERHEAD_MB + JVM_OVERHEAD_MB;
+    let least_heap = conf.parse(keys::SORT_BUFFER_MB)?.unwrap_or(SORT_BUFFER_MB) + WORKING_HEAP_MB;
+    for (memory_key, options_key) in
+        [(keys::MAP_MEMORY_MB, keys::MAP_JAVA_OPTIONS), (keys::REDUCE_MEMORY_MB, keys::REDUCE_JAVA_OPTIONS)]
+    {
+        // Hadoop 3 takes -1 for "not set".
+        let container = conf.parse::<i64>(memory_key)?.filter(|&mb| mb > 0).map_or(CONTAINER_MB, |mb| mb as u64);
+        let options = conf.raw(options_key).or(conf.raw(keys::CHILD_JAVA_OPTIONS)).unwrap_or_default().to_owned();
+        let heap = heap_mb(&options).unwrap_or_else(|| {
+            let heap = container.saturating_sub(beside_heap).max(least_heap);
+            conf.set(options_key, format!("{options} -Xmx{heap}m").trim_start());
+            heap
+        });
+        conf.set(memory_key, container.max(heap + beside_heap));
+    }
+    Ok(())
+}
+
+/// The last `-Xmx` among a JVM's options.
+fn heap_mb(options: &str) -> Option<u64> {
+    let size = options.split_whitespace().rev().find_map(|option| option.strip_prefix("-Xmx"))?.to_ascii_lowercase();
+    let (digits, shift) = [('k', 10), ('m', 20), ('g', 30)]
+        .into_iter()
+        .find_map(|(unit, shift)| Some((size.strip_suffix(unit)?, shift)))
+        .unwrap_or((&size, 0));
+    Some(digits.parse::<u64>().ok()?.checked_mul(1 << shift)?.div_ceil(1 << 20))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn sized(settings: &[(&str, &str)], child_mb: u64) -> (String, String) {
+        let mut conf = settings.iter().copied().collect();
+        leave_room(&mut conf, child_mb).unwrap();
+        (conf.require(keys::MAP_MEMORY_MB).unwrap(), conf.get(keys::MAP_JAVA_OPTIONS).unwrap().unwrap_or_default())
+    }
+
+    #[test]
+    fn the_heap_gets_what_the_child_leaves() {
+        assert_eq!(sized(&[], 256), ("1024".into(), "-Xmx544m".into()));
+        let settings = [(keys::MAP_MEMORY_MB, "2048"), (keys::CHILD_JAVA_OPTIONS, "-ea")];
+        assert_eq!(sized(&settings, 256), ("2048".into(), "-ea -Xmx1568m".into()));
+    }
+
+    #[test]
+    fn the_container_grows_for_a_large_child_or_a_chosen_heap() {
+        assert_eq!(sized(&[(keys::MAP_MEMORY_MB, "-1")], 2000), ("2480".into(), "-Xmx256m".into()));
+        assert_eq!(sized(&[(keys::MAP_JAVA_OPTIONS, "-Xmx1m -Xmx2G")], 256), ("2528".into(), "-Xmx1m -Xmx2G".into()));
+    }
+}

@@ -1,0 +1,107 @@
+//! Running jobs on Hadoop: `submit`, `jar` and `replay`.
+
+mod driver;
+mod follow;
+pub(super) mod formats;
+mod installation;
+mod memory;
+mod paths;
+mod replay;
+mod submit;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use tempfile::TempDir;
+
+use self::driver::Driver;
+use self::installation::Installation;
+pub use self::replay::replay;
+pub use self::submit::{SubmitOptions, submit};
+use crate::conf::{Conf, keys};
+use crate::error::{Error, IoContext, Result};
+use crate::launch::program;
+use crate::launch::side_files::{self, SideFile};
+
+/// Writes the jar of the Java half, built against the user's Hadoop.
+pub fn write_jar(path: &Path) -> Result {
+    let jar = Installation::find()?.jar()?;
+    // Read first, since `path` may be the very jar.
+    let bytes = fs::read(&jar).context(format_args!("cannot read {}", jar.display()))?;
+    fs::write(path, bytes).context(format_args!("cannot write {}", path.display()))
+}
+
+/// A connection to the user's Hadoop.
+pub(super) struct Client {
+    // Before `scratch`, so that the JVM ends before its folder goes.
+    driver: Driver,
+    scratch: TempDir,
+    pub jar: PathBuf,
+}
+
+/// A job's executable.
+pub(super) struct Program {
+    /// Where Hadoop finds it, and its name in a task's folder.
+    pub file: SideFile,
+    /// It, or a copy, on this machine.
+    pub local: PathBuf,
+}
+
+impl Client {
+    pub(super) fn start(verbose: bool) -> Result<Self> {
+        let hadoop = Installation::find()?;
+        let jar = hadoop.jar()?;
+        let scratch = private_folder()?;
+        Ok(Self { driver: Driver::start(&hadoop, &jar, scratch.path(), verbose)?, scratch, jar })
+    }
+
+    /// What the installation's own files set.
+    pub(super) fn site(&self) -> &Conf {
+        &self.driver.site
+    }
+
+    /// Finds the job's program on this machine or else on Hadoop's file system, and checks that it can start.
+    pub(super) fn program(&mut self, conf: &Conf) -> Result<Program> {
+        let named = conf.text(keys::EXECUTABLE)?;
+        let mut file = SideFile::parse(&named.ok_or_else(|| Error::Config("the job needs -program".into()))?);
+        let local = match file.local().filter(|path| path.exists()) {
+            Some(path) => {
+                let path = side_files::absolute(path)?;
+                file.source = format!("file://{}", path.display());
+                path
+            }
+            None => {
+                let (uri, exists) = self.driver.look(&paths::anchor(&file.source, conf)?)?;
+                if !exists {
+                    let also = if uri.starts_with("file:") { String::new() } else { format!(", here or at {uri}") };
+                    return Err(Error::Config(format!("the program {} does not exist{also}", file.source)));
+                }
+                let copy = self.scratch.path().join(SideFile::parse(&uri).link);
+                self.driver.fetch(&uri, &copy)?;
+                file.source = uri;
+                copy
+            }
+        };
+        program::check(&local)?;
+        Ok(Program { local: self.runnable(local)?, file })
+    }
+
+    /// Hadoop runs a program whatever its mode, so we do too.
+    fn runnable(&self, path: PathBuf) -> Result<PathBuf> {
+        use std::os::unix::fs::PermissionsExt;
+        if fs::metadata(&path).is_ok_and(|status| status.permissions().mode() & 0o100 != 0) {
+            return Ok(path);
+        }
+        let copy = self.scratch.path().join("runnable-program");
+        let copied = fs::copy(&path, &copy).and_then(|_| fs::set_permissions(&copy, fs::Permissions::from_mode(0o700)));
+        copied.context(format_args!("cannot copy {}", path.display())).map(|()| copy)
+    }
+}
+
+/// A temporary folder that only its owner can enter.
+fn private_folder() -> Result<TempDir> {
+    use std::os::unix::fs::PermissionsExt;
+    let mut builder = tempfile::Builder::new();
+    let folder = builder.prefix("hyperpipes-").permissions(fs::Permissions::from_mode(0o700)).tempdir();
+    folder.context("cannot create a temporary folder")
+}

@@ -1,0 +1,89 @@
+//! Runs a failed attempt again on this machine.
+//!
+//! An attempt's folder holds `job.xml` (the task's settings, without secrets), `input` (what Hadoop sent after them),
+//! `program`, and `files/` (the side files, without the login). A replay writes only to `scratch/` and the terminal.
+
+use std::fs::{self, File};
+use std::io::{self, BufReader, Write};
+use std::path::Path;
+use std::process::Command;
+
+use super::Program;
+use crate::conf::{Conf, keys};
+use crate::error::{Error, IoContext, Result};
+use crate::launch::program;
+use crate::launch::roles::frame::Frame;
+use crate::launch::side_files::{self, SideFile, absolute};
+use crate::pipe::{COMMAND_FILE_VARIABLES, PORT_VARIABLES};
+use crate::wire::Down;
+
+/// Where `submit` keeps failed attempts, in its working directory.
+pub(super) const FOLDER: &str = "hyperpipes-failed";
+
+/// Turns the two files that the driver fetched into an attempt's folder.
+pub(super) fn complete(folder: &Path, program: &Program, job: &Conf) -> Result {
+    let settings = folder.join("settings");
+    let frame = File::open(&settings).and_then(|file| Frame::read(&mut BufReader::new(file)));
+    let task: Conf = frame.context(format_args!("cannot read {}", settings.display()))?.pairs().collect();
+    let written = fs::write(folder.join("job.xml"), task.to_xml()?).and_then(|()| fs::remove_file(settings));
+    written.and_then(|()| fs::create_dir(folder.join("files"))).context(format_args!("cannot write to {folder:?}"))?;
+    let copy = |from: &Path, to: &str| fs::copy(from, folder.join(to)).context(format_args!("cannot copy {from:?}"));
+    for file in side_files::harmless(job)? {
+        file.local().map(|path| copy(path, &format!("files/{}", file.link))).transpose()?;
+    }
+    copy(&program.local, "program").map(drop)
+}
+
+/// Replays the attempt in `folder`. `overrides` may change job keys, and name another build of the program.
+/// Table writes are printed instead of made.
+pub fn replay(folder: &Path, overrides: &Conf) -> Result {
+    keys::check_known(overrides)?;
+    let folder = absolute(folder)?;
+    if !folder.join("job.xml").is_file() {
+        return Err(Error::Config(format!("{} is not a failed attempt's folder: it has no job.xml", folder.display())));
+    }
+    let program = match overrides.text(keys::EXECUTABLE)? {
+        Some(named) => absolute(Path::new(&SideFile::parse(&named).source))?,
+        None => folder.join("program"),
+    };
+    program::check(&program)?;
+    let mut conf = Conf::new();
+    conf.load(&folder.join("job.xml"))?;
+    conf.extend(overrides.iter());
+    side_files::find_named(&mut conf)?;
+
+    let scratch = folder.join("scratch");
+    for key in [keys::OUTPUT_DIR, keys::TASK_OUTPUT_DIR] {
+        if conf.raw(key).is_some() {
+            conf.set(key, format_args!("file:{}", scratch.display()));
+        }
+    }
+    let commands = scratch.join("commands");
+    write_commands(&conf, &folder, &commands).context(format_args!("cannot write {}", commands.display()))?;
+
+    let mut child = Command::new(&program);
+    child.current_dir(folder.join("files")).envs(COMMAND_FILE_VARIABLES.map(|name| (name, &commands)));
+    for name in PORT_VARIABLES {
+        child.env_remove(name);
+    }
+    let status = child.status().context(format_args!("cannot run {}", program.display()))?;
+    if !status.success() {
+        return Err(Error::Job(format!("the replay failed ({status})")));
+    }
+    eprintln!("the replay succeeded; its files are in {}", scratch.display());
+    Ok(())
+}
+
+fn write_commands(conf: &Conf, folder: &Path, commands: &Path) -> io::Result<()> {
+    let scratch = commands.parent().unwrap_or(folder);
+    if scratch.exists() {
+        fs::remove_dir_all(scratch)?;
+    }
+    fs::create_dir(scratch)?;
+    let mut opening = Vec::new();
+    Down::Start { version: 0 }.encode(&mut opening);
+    Down::SetJobConf(conf.iter().map(|(key, value)| (key.as_bytes(), value.as_bytes())).collect()).encode(&mut opening);
+    let mut file = File::create(commands)?;
+    file.write_all(&opening)?;
+    io::copy(&mut File::open(folder.join("input"))?, &mut file).map(drop)
+}

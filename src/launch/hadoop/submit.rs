@@ -1,0 +1,179 @@
+//! `hyperpipes submit`: checks a job, sets what it needs on Hadoop, and sees it through.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use super::follow::{Ending, follow};
+use super::{Client, Program, formats, memory, paths, replay};
+use crate::conf::{Conf, keys};
+use crate::error::{Error, IoContext, Result};
+use crate::job::memory_budget;
+use crate::launch::local::Summary;
+use crate::launch::prepare::prepare;
+use crate::launch::roles::{self, frame::Frame};
+use crate::launch::side_files::{self, SideFile};
+use crate::table::{self, Outcome};
+
+/// What Hadoop takes `mapreduce.job.maps` to be.
+const DEFAULT_MAPS: usize = 2;
+
+/// How to submit a job.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct SubmitOptions {
+    /// Check the job, and print its configuration and the equivalent `mapred pipes` command instead of running it.
+    pub dry_run: bool,
+    /// Every node of the cluster sees this machine's `file:` paths.
+    pub shared: bool,
+    /// Show Hadoop's own log.
+    pub verbose: bool,
+}
+
+/// Runs a job on the Hadoop that `HADOOP_HOME` or the PATH leads to, and returns when it has ended.
+pub fn submit(job: &Conf, options: SubmitOptions) -> Result {
+    keys::check_known(job)?;
+    let mut client = Client::start(options.verbose)?;
+    let mut conf = client.site().clone();
+    conf.extend(job.iter());
+    let is_local = conf.text(keys::FRAMEWORK)?.is_none_or(|framework| framework == "local");
+    if is_local {
+        // Before the first use of a file system, which Hadoop then keeps.
+        client.driver.set(&with_local_mode(&conf, client.scratch.path())?)?;
+    } else {
+        client.driver.set(&conf)?;
+    }
+
+    paths::set_working_directory(&mut conf, &mut client.driver)?;
+    let program = client.program(&conf)?;
+    configure(&mut conf, &program, &mut client)?;
+    if !is_local {
+        if !options.shared {
+            paths::check_reachable(&conf)?;
+        }
+        let child_mb = memory_budget(&conf)? as u64 >> 20;
+        memory::leave_room(&mut conf, child_mb)?;
+        let jars = conf.list(keys::LIB_JARS)?.into_iter().chain([format!("file://{}", client.jar.display())]);
+        conf.set(keys::LIB_JARS, jars.collect::<Vec<_>>().join(","));
+    }
+
+    let mut planned = conf.clone();
+    let splits = roles::plan(&mut planned, conf.parse(keys::MAPS)?.unwrap_or(DEFAULT_MAPS))?;
+    if options.dry_run {
+        let text = dry_run(&for_tasks(&conf, &program)?, &program, &client, is_local)?;
+        return io::stdout().write_all(text.as_bytes()).context("cannot print");
+    }
+    let sent = for_tasks(&planned, &program)?;
+    client.driver.set(&if is_local { with_local_mode(&sent, client.scratch.path())? } else { sent })?;
+    let replays = side_files::absolute(Path::new(replay::FOLDER))?;
+    client.driver.run(&program.file.source, &program.file.link, &replays, Frame::splits(&splits))?;
+    let ending = follow(&mut client.driver)?;
+    for attempt in &ending.replays {
+        match replay::complete(&replays.join(attempt), &program, &planned) {
+            Ok(()) => eprintln!("to replay {attempt}:\n    hyperpipes replay {}/{attempt}", replay::FOLDER),
+            Err(cause) => eprintln!("{attempt} cannot be replayed: {cause}"),
+        }
+    }
+    conclude(ending, &planned)
+}
+
+/// Sets all that does not depend on the moment or on the cluster's size.
+fn configure(conf: &mut Conf, program: &Program, client: &mut Client) -> Result {
+    side_files::find_named(conf)?;
+    paths::anchor_all(conf, &mut client.driver)?;
+    let description = prepare(&program.local, conf)?;
+    formats::choose(conf, description.as_ref())?;
+    if let Some(job) = &description {
+        formats::fit_to_input(conf, job)?;
+    }
+    if conf.text(keys::STORE)?.is_some() {
+        table::pin_addresses(conf)?;
+    }
+    if conf.flag(keys::JAVA_WRITER)? == Some(true)
+        && conf.text(keys::OUTPUT_DIR)?.is_none()
+        && conf.raw(keys::OUTPUT_FORMAT).is_none()
+    {
+        return Err(Error::Config("the job has Java's writer, which needs -output".into()));
+    }
+    if conf.flag(keys::KEEP_FAILED_TASK_FILES)? == Some(true) {
+        conf.set(keys::KEEP_COMMAND_FILE, true);
+    }
+    conf.set_default(keys::JOB_NAME, &program.file.link);
+    Ok(())
+}
+
+/// The job with its files as tasks will find them.
+fn for_tasks(conf: &Conf, program: &Program) -> Result<Conf> {
+    let mut conf = conf.clone();
+    side_files::ship_named(&mut conf)?;
+    side_files::check_names(&conf, &program.file)?;
+    side_files::escape_lists(&mut conf)?;
+    conf.set(keys::EXECUTABLE, program.file.uri());
+    Ok(conf)
+}
+
+/// The job with what the local job runner needs: private folders that go when the command ends, and every core.
+fn with_local_mode(conf: &Conf, scratch: &Path) -> Result<Conf> {
+    let mut conf = conf.clone();
+    conf.set_default("fs.file.impl", "org.hyperpipes.LocalMode$Disk");
+    conf.set_default("mapreduce.jobtracker.staging.root.dir", scratch.join("staging").display());
+    // The tasks' copies of side files land there, so it must be private even where the installation names another.
+    conf.set("mapreduce.cluster.local.dir", scratch.join("local").display());
+    // Pipes records every task to one file name.
+    let is_recorded = conf.flag(keys::KEEP_COMMAND_FILE)? == Some(true);
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    for key in ["mapreduce.local.map.tasks.maximum", "mapreduce.local.reduce.tasks.maximum"] {
+        if is_recorded { conf.set(key, 1) } else { conf.set_default(key, cores) }
+    }
+    Ok(conf)
+}
+
+fn conclude(ending: Ending, conf: &Conf) -> Result {
+    let Ending { job, state, cause, counters, loads, .. } = ending;
+    if state != "SUCCEEDED" {
+        // A killed application master had no time to. What stays behind expires, so a failure here does no harm.
+        let _ = roles::settle(conf, Outcome::AbortJob(&conf.require(keys::PLAN_JOB)?));
+        return Err(Error::Job(if state == "KILLED" {
+            format!("{job} was killed")
+        } else {
+            format!("{job} failed: {cause}")
+        }));
+    }
+    // A foreign executable counts no loads.
+    let reducer_loads = if loads.iter().any(|&load| load > 0) { loads } else { Vec::new() };
+    eprint!("{}", Summary { counters, reducer_loads });
+    eprintln!("{job} succeeded");
+    Ok(())
+}
+
+/// The job's own keys as a job file, and a shell script that runs the same job without `hyperpipes`.
+fn dry_run(conf: &Conf, program: &Program, client: &Client, is_local: bool) -> Result<String> {
+    let mut own: Conf = Frame::changes(client.site(), conf).pairs().collect();
+    let xml = own.to_xml()?;
+    let mut script = String::new();
+    let mut executable = program.file.uri();
+    if !is_local && program.file.local().is_some() {
+        let (source, link) = (paths::anchor(&program.file.link, conf)?, program.file.link.clone());
+        script += &format!("hadoop fs -put -f {} {}\n", quote(&executable), quote(&source));
+        executable = SideFile { source, link }.uri();
+    }
+    own.unset(keys::EXECUTABLE);
+    let class_path = SideFile::list(conf, keys::LIB_JARS)?;
+    let class_path =
+        class_path.iter().filter_map(SideFile::local).filter(|jar| *jar != client.jar).chain([&*client.jar]);
+    let class_path: Vec<_> = class_path.map(|jar| jar.to_string_lossy()).collect();
+    script += &format!("HADOOP_CLASSPATH={} mapred pipes", quote(&class_path.join(":")));
+    for (key, value) in own.iter() {
+        script += &match key {
+            keys::SIDE_FILES => format!(" \\\n  -files {}", quote(value)),
+            keys::SIDE_ARCHIVES => format!(" \\\n  -archives {}", quote(value)),
+            keys::LIB_JARS => format!(" \\\n  -libjars {}", quote(value)),
+            _ => format!(" \\\n  -D {}", quote(&format!("{key}={value}"))),
+        };
+    }
+    Ok(format!("{xml}\n{script} \\\n  -program {}\n", quote(&executable)))
+}
+
+/// One word for a shell.
+fn quote(word: &str) -> String {
+    let is_plain = word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"/:,=.-_%@+".contains(&byte));
+    if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+}
