@@ -28,8 +28,8 @@ import org.apache.hadoop.hbase.client.Table;
 import org.apache.hadoop.hbase.client.TableDescriptorBuilder;
 
 /**
- * Lets tests use HBase's own client and disturb the cluster. Each connection carries one command line and its input
- * lines. The answer is the output lines and then {@code ok}, or a stack trace.
+ * Lets tests use HBase's own client and disturb the cluster. Each connection carries a command line, its input lines
+ * and a line with a full stop. The answer is the output lines and then {@code ok}, or a stack trace.
  *
  * <p>A cell is a line of row, family, qualifier, milliseconds and value, with the byte fields in Base64.
  */
@@ -62,7 +62,7 @@ final class Control {
     try (PrintWriter out = new PrintWriter(socket.getOutputStream(), false, UTF_8)) {
       try (Admin admin = connection.getAdmin()) {
         BufferedReader in = new BufferedReader(new InputStreamReader(socket.getInputStream(), UTF_8));
-        run(admin, in.readLine().split(" "), in.lines().toList(), out);
+        run(admin, in.readLine().split(" "), in.lines().takeWhile(line -> !line.equals(".")).toList(), out);
         out.println("ok");
       } catch (Exception failure) {
         failure.printStackTrace(out);

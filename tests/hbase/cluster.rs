@@ -1,7 +1,7 @@
 //! The cluster that all of these tests share, and its Java client.
 
 use std::io::{Read, Write};
-use std::net::{Shutdown, TcpStream};
+use std::net::TcpStream;
 use std::sync::{Arc, LazyLock};
 
 use hyperpipes::Conf;
@@ -53,8 +53,7 @@ pub fn java_table(name: &str, attributes: &[&str]) -> Table {
 pub fn control(command: &str, input: &[impl AsRef<str>]) -> Vec<String> {
     let mut stream = TcpStream::connect(CLUSTER.value("control")).unwrap();
     let lines: Vec<_> = [command].into_iter().chain(input.iter().map(AsRef::as_ref)).collect();
-    stream.write_all((lines.join("\n") + "\n").as_bytes()).unwrap();
-    stream.shutdown(Shutdown::Write).unwrap();
+    stream.write_all((lines.join("\n") + "\n.\n").as_bytes()).unwrap();
     let mut answer = String::new();
     stream.read_to_string(&mut answer).unwrap();
     let output = answer.strip_suffix("ok\n").unwrap_or_else(|| panic!("{command} failed:\n{answer}"));
