@@ -40,21 +40,22 @@ pub fn pin_addresses(conf: &mut Conf) -> Result {
     let source = source_address(conf)?;
     let output = conf.text(keys::OUTPUT_STORE)?.map(|address| (keys::OUTPUT_STORE, address));
     for (key, address) in output.into_iter().chain([(keys::STORE, source)]) {
-        // Tasks may lack the files from which a server's address is completed.
-        let pinned = match server(&address) {
-            #[cfg(feature = "hbase")]
-            Some(("hbase", rest)) => super::hbase::complete(rest, conf)?,
-            #[cfg(feature = "hypertable")]
-            Some(("hypertable", rest)) => super::hypertable::complete(rest, conf)?,
-            _ => absolute(address, conf)?,
-        };
+        let pinned = absolute(address, conf)?;
         conf.set(key, pinned);
     }
     Ok(())
 }
 
 fn absolute(address: String, conf: &Conf) -> Result<String> {
-    Ok(if server(&address).is_some() { address } else { Location::resolve(&address, conf)?.uri() })
+    match server(&address) {
+        // Tasks may lack the files from which a server's address is completed.
+        #[cfg(feature = "hbase")]
+        Some(("hbase", rest)) => super::hbase::complete(rest, conf),
+        #[cfg(feature = "hypertable")]
+        Some(("hypertable", rest)) => super::hypertable::complete(rest, conf),
+        Some(_) => Ok(address),
+        None => Ok(Location::resolve(&address, conf)?.uri()),
+    }
 }
 
 /// The kind of server that `address` names, and what follows `://`.

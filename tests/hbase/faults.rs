@@ -1,5 +1,6 @@
 //! Scans and writes while the servers move, split, stall, refuse and die.
 
+use std::process::{Child, Stdio};
 use std::sync::{Mutex, PoisonError};
 use std::thread;
 use std::time::Duration;
@@ -8,8 +9,10 @@ use hyperpipes::table::{CellBatch, Change, Column, Mutation, Scan};
 
 use crate::cluster::{T, java_table, order, store, subject};
 use crate::interop::assert_java_reads;
+use crate::jobs;
 use crate::support::conformance::model::{Owned, cell, puts};
 use crate::support::conformance::{Table, attempt, drain};
+use crate::support::server_jobs::launch;
 
 /// HBase refuses to move or split a region while it is recovering.
 static UPHEAVAL: Mutex<()> = Mutex::new(());
@@ -36,6 +39,31 @@ fn copy(from: &Table, to: &Table, mut disturb: impl FnMut(usize)) -> Vec<Owned> 
     read
 }
 
+/// A whole job, `cell_count`, on a table that takes a few seconds to read.
+struct SlowJob(Child);
+
+impl SlowJob {
+    fn prepare(name: &str) {
+        let one = |n| cell(format!("{n:05}"), "f", T, if n % 25 == 0 { String::new() } else { format!("{n:0100}") });
+        java_table(name, &["slow=10"]).run("load", &puts(&(0..10_000).map(one).collect::<Vec<_>>()));
+        order(&format!("move-to-second {name}"));
+    }
+
+    fn start(name: &str) -> Self {
+        let mut job = launch("run", "cell_count", &jobs::settings());
+        // A second attempt would hide a failure to resume.
+        job.args(["-D", &format!("hypertable.table.name={name}"), "-D", "mapreduce.map.maxattempts=1"]);
+        let job = Self(job.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap());
+        thread::sleep(Duration::from_secs(1));
+        job
+    }
+
+    fn check(self) {
+        let output = self.0.wait_with_output().unwrap();
+        assert_eq!(String::from_utf8_lossy(&output.stdout), "f\t9600\n", "{}", String::from_utf8_lossy(&output.stderr));
+    }
+}
+
 #[test]
 fn a_killed_region_server_loses_and_repeats_nothing() {
     let _alone = UPHEAVAL.lock().unwrap_or_else(PoisonError::into_inner);
@@ -44,12 +72,16 @@ fn a_killed_region_server_loses_and_repeats_nothing() {
     order("move-to-second killed_to");
     let cells = many_cells(30, 1000);
     from.run("load", &puts(&cells));
-    // Writes are in flight at any moment, and the acknowledged ones are only in the server's log.
+    SlowJob::prepare("killed_job");
+    let mut job = None;
+    // The writes that have been acknowledged by then are only in the server's log.
     let read = copy(&from, &to, |index| {
         if index == 10_500 {
+            job = Some(SlowJob::start("killed_job"));
             order("kill-second");
         }
     });
+    job.unwrap().check();
     assert!(read == cells);
     assert_java_reads(&to.name, &cells);
 }
@@ -74,6 +106,15 @@ fn regions_that_split_and_move_lose_and_repeat_nothing() {
     for table in [from, to] {
         assert_eq!(table.store.describe(&table.name).unwrap().splits(), [b"05000"]);
     }
+}
+
+#[test]
+fn a_job_whose_region_splits_counts_each_cell_once() {
+    let _alone = UPHEAVAL.lock().unwrap_or_else(PoisonError::into_inner);
+    SlowJob::prepare("split_job");
+    let job = SlowJob::start("split_job");
+    order("split split_job 08000");
+    job.check();
 }
 
 #[test]

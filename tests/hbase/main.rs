@@ -3,6 +3,7 @@
 mod cluster;
 mod faults;
 mod interop;
+mod jobs;
 mod settings;
 #[path = "../support/mod.rs"]
 mod support;

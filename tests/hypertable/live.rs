@@ -5,6 +5,7 @@ use std::env;
 use hyperpipes::table::Family;
 
 use crate::support::conformance::Subject;
+use crate::support::server_jobs::check_examples;
 use crate::{store, tape};
 
 pub const NAMESPACE: &str = "hyperpipes_test";
@@ -31,6 +32,16 @@ pub fn run_scenario(name: &str, scenario: fn(&str)) {
     } else {
         scenario(&broker())
     }
+}
+
+fn settings() -> [String; 1] {
+    [format!("hyperpipes.store=hypertable://{}/{NAMESPACE}", broker())]
+}
+
+#[test]
+#[ignore = "needs a live Hypertable"]
+fn the_examples_work_under_run() {
+    check_examples(&subject(), "run", &settings());
 }
 
 mod conformance {

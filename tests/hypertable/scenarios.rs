@@ -171,6 +171,11 @@ fn scan_options_select_what_they_do_in_any_store(broker: &str) {
     for scan in scans {
         assert_eq!(table.read(&scan), with_options(model.select(&scan), &scan.options), "{scan:?}");
     }
+    // After a failure the options are applied without the servers' help.
+    let (way, lost) = unreliable(broker, "scanner_get_cells_serialized", 1);
+    let scan = of_f(ScanOptions { value_regexp: Some("12".into()), ..none() });
+    let found = Table { store: store(&way, NAMESPACE), ..table.clone() }.read(&scan);
+    assert!(lost.load(Ordering::Relaxed) && found == with_options(model.select(&scan), &scan.options));
     // To the servers, `\w` is only ASCII.
     let letters = table.read(&of_f(ScanOptions { value_regexp: Some(r"^\w$".into()), ..none() }));
     assert!(letters.iter().any(|cell| cell.value == "é".as_bytes()));

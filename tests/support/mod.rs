@@ -6,3 +6,4 @@ pub mod file_system;
 pub mod hadoop;
 pub mod java;
 pub mod oracle;
+pub mod server_jobs;

@@ -11,6 +11,7 @@ import org.apache.hadoop.hbase.io.ImmutableBytesWritable;
 import org.apache.hadoop.hbase.mapreduce.HRegionPartitioner;
 import org.apache.hadoop.hbase.mapreduce.TableMapReduceUtil;
 import org.apache.hadoop.hbase.mapreduce.TableMapper;
+import org.apache.hadoop.hbase.mapreduce.TableOutputFormat;
 import org.apache.hadoop.hbase.mapreduce.TableReducer;
 import org.apache.hadoop.io.LongWritable;
 import org.apache.hadoop.io.Text;
@@ -25,8 +26,10 @@ public final class HBaseJobs extends StoreJobs {
   }
 
   @Override
-  void write(Job job, String table) throws IOException {
-    TableMapReduceUtil.initTableReducerJob(table, WriteRow.class, job, null, null, null, null, false);
+  void write(Job job, String table) {
+    job.setReducerClass(WriteRow.class);
+    job.setOutputFormatClass(TableOutputFormat.class);
+    job.getConfiguration().set(TableOutputFormat.OUTPUT_TABLE, table);
   }
 
   @Override

@@ -92,8 +92,10 @@ impl Store for Hypertable {
 
     fn scan(&self, table: &str, _snapshot: Option<u64>, scan: &Scan) -> Result<Box<dyn Scanner>> {
         let known = self.schemas().get(table).cloned();
-        let spec = Spec::new(table, &*known.map_or_else(|| self.fresh_schema(table), Ok)?, scan)?;
-        let reader = TableReader { brokers: Arc::clone(&self.brokers), table: table.to_owned(), spec };
+        let schema = known.map_or_else(|| self.fresh_schema(table), Ok)?;
+        let spec = Spec::new(table, &schema, scan)?;
+        let fallback = Some(Spec::new(table, &schema, &Scan { options: Default::default(), ..scan.clone() })?);
+        let reader = TableReader { brokers: Arc::clone(&self.brokers), table: table.to_owned(), spec, fallback };
         refine(start_scan(reader, locator(table), &scan.rows, self.brokers.patience)?, &scan.options_only())
     }
 

@@ -13,10 +13,23 @@ pub(super) struct TableReader {
     pub brokers: Arc<Brokers>,
     pub table: String,
     pub spec: Spec,
+    /// The scan without its options. A broker is silent while they reject cells, so after a failure, which may have
+    /// been a time-out, the client applies them alone.
+    pub fallback: Option<Spec>,
 }
 
 impl ScanCalls for TableReader {
     fn scan(&mut self, _: &Shard, rows: &Span, _after: Option<Cell<'_>>, sink: &mut Sink) -> Result<(), Fault> {
+        let outcome = self.read(rows, sink);
+        if let Some(plain) = self.fallback.take_if(|_| outcome.is_err()) {
+            self.spec = plain;
+        }
+        outcome
+    }
+}
+
+impl TableReader {
+    fn read(&self, rows: &Span, sink: &mut Sink) -> Result<(), Fault> {
         let Some(spec) = self.spec.for_rows(rows) else { return Ok(()) };
         self.brokers.session(&format!("reading table {}", self.table), |session, namespace| {
             let open = |call: &mut Fields<'_>| {
