@@ -83,6 +83,14 @@ impl CommandFile {
         Ok(Self { replay, path, expected })
     }
 
+    pub fn size(&self) -> Result<String> {
+        Ok(format!(
+            "{:.0} MB of commands, {} records out",
+            self.path.metadata()?.len() as f64 / 1e6,
+            self.expected.lines
+        ))
+    }
+
     fn replies(&self) -> PathBuf {
         format!("{}.out", self.path.display()).into()
     }

@@ -159,7 +159,7 @@ impl Row {
             Kind::Replay(replay, data) => {
                 let input = input(data, 1.0, programs)?;
                 let commands = CommandFile::write(replay, &input, programs.folder.join("commands"))?;
-                take_turns(size(&input), &|_, name| replay_once(name, &commands, &input, programs))
+                take_turns(commands.size()?, &|_, name| replay_once(name, &commands, &input, programs))
             }
             Kind::Store(command) => {
                 println!("\n{}", self.name);

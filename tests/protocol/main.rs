@@ -1,5 +1,6 @@
 //! Runs what `protocol-spec/` recorded from real Hadoop.
 
+mod child;
 mod conversations;
 mod vectors;
 
