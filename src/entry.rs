@@ -34,6 +34,11 @@ pub fn main<S>(build: impl FnOnce() -> Result<Job<S>>) -> ExitCode {
     )
 }
 
+/// Whether a launcher started this process. An executable with commands of its own calls [`main`] if so.
+pub fn is_launched() -> bool {
+    std::env::args_os().nth(1).map_or_else(|| Parent::from_environment().is_some(), |first| first == ROLE_FLAG)
+}
+
 fn usage(program: &str) -> ExitCode {
     eprintln!(
         "This is a Hadoop Pipes job, which a launcher starts.\n\n\

@@ -14,7 +14,7 @@ mod task;
 pub mod wire;
 
 pub use conf::Conf;
-pub use entry::main;
+pub use entry::{is_launched, main};
 pub use error::Error;
 pub use harness::{Harness, Outcome};
 pub use job::{

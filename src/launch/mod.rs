@@ -2,10 +2,14 @@
 
 #[cfg(feature = "cli")]
 mod balance;
+#[cfg(feature = "cli")]
+pub mod copy;
 pub(crate) mod describe;
 pub mod flags;
 #[cfg(feature = "cli")]
 pub mod hadoop;
+#[cfg(feature = "cli")]
+pub mod load;
 #[cfg(feature = "cli")]
 pub mod local;
 #[cfg(feature = "cli")]

@@ -5,6 +5,7 @@ use base64::alphabet::STANDARD;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 
 use crate::error::{Error, Result, quoted};
+use crate::files::Location;
 
 /// Like Java's decoder, this does not insist on padding or on clear spare bits.
 const BASE64: GeneralPurpose = GeneralPurpose::new(
@@ -28,6 +29,14 @@ pub fn parse(text: &str, origin: impl std::fmt::Display) -> Result<Vec<Vec<u8>>>
     points.sort_unstable();
     points.dedup();
     Ok(points)
+}
+
+/// Writes a cut file, replacing any that is there. It appears whole.
+pub fn write(points: &[Vec<u8>], path: &Location) -> Result {
+    let draft = path.parent().join(&format!(".{}.{}.tmp", path.name(), std::process::id()));
+    let written =
+        draft.remove().and_then(|()| draft.write(format(points).as_bytes())).and_then(|()| draft.rename(path));
+    written.inspect_err(|_| drop(draft.remove()))
 }
 
 /// The text of a cut file with these points.

@@ -5,6 +5,8 @@ mod accumulo;
 mod address;
 mod batch;
 mod cell;
+#[cfg(feature = "cli")]
+mod count;
 pub mod cut_file;
 #[cfg(feature = "embedded")]
 mod embedded;
@@ -13,6 +15,8 @@ mod fields;
 mod hbase;
 #[cfg(feature = "hypertable")]
 mod hypertable;
+#[cfg(any(feature = "cli", feature = "embedded"))]
+mod parallel;
 #[cfg(feature = "tables")]
 mod refine;
 mod rows;
@@ -24,6 +28,8 @@ mod server;
 mod source;
 mod split;
 mod store;
+#[cfg(feature = "cli")]
+pub mod text;
 #[cfg(any(feature = "accumulo", feature = "hypertable"))]
 mod thrift;
 #[cfg(feature = "tables")]
@@ -32,6 +38,8 @@ mod time;
 pub use address::{open, open_source_store, pin_addresses};
 pub use batch::CellBatch;
 pub use cell::{Cell, Change, Mutation};
+#[cfg(feature = "cli")]
+pub use count::Count;
 #[cfg(feature = "tables")]
 pub use refine::refine;
 pub use rows::RowRange;

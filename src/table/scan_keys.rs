@@ -223,11 +223,7 @@ fn rows(text: &str) -> Parsed<RowRange> {
 }
 
 fn time(text: &str) -> Parsed<RangeInclusive<i64>> {
-    // Four digits are a year and eight are a date; any other whole number counts nanoseconds.
-    let instant = |text: &str| match text.parse() {
-        Ok(nanoseconds) if !matches!(text.len(), 4 | 8) => Ok(nanoseconds),
-        _ => parse_time(text).map_err(|cause| cause.to_string()),
-    };
+    let instant = |text: &str| parse_time(text).map_err(|cause| cause.to_string());
     let end = |bound, open, inward| match bound {
         Included(text) => instant(text).map(Some),
         Excluded(text) => instant(text).map(|instant: i64| instant.checked_add(inward)),

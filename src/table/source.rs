@@ -54,6 +54,13 @@ impl Source {
         Ok(split::group(split::per_tablet(self, snapshot, pieces, boundary), wanted.max(1)))
     }
 
+    /// Starts reading all of the scan at once, from the table as it is now.
+    pub fn scan_all(&self) -> Result<Box<dyn Scanner>> {
+        let info = self.store.describe(&self.table)?;
+        self.scan.families().try_for_each(|family| info.check_family(&self.table, family))?;
+        self.store.scan(&self.table, info.snapshot, &self.scan)
+    }
+
     /// Starts reading one split.
     pub fn open(&self, split: &TableSplit) -> Result<Box<dyn Scanner>> {
         let rows = self.scan.rows.iter().filter_map(|rows| rows.intersect(&split.rows)).collect();

@@ -6,9 +6,14 @@ use jiff::tz::Offset;
 use crate::error::{Error, Result};
 
 /// Reads `YYYY[-MM[-DD[ HH:MM[:SS[.fraction]][offset]]]]` as nanoseconds since 1970. With no offset it is UTC.
+///
+/// Four digits are a year and eight are a date. Any other whole number is itself the nanoseconds.
 pub fn parse_time(text: &str) -> Result<i64> {
     let refuse = |why: &str| Error::Data(format!("{text:?} {why}"));
     let date = text.trim();
+    if let Some(nanoseconds) = date.parse().ok().filter(|_| !matches!(date.len(), 4 | 8)) {
+        return Ok(nanoseconds);
+    }
     let date = date.strip_suffix("UTC").map_or(date, str::trim_end);
     let whole = match date.len() {
         4 => format!("{date}-01-01"),

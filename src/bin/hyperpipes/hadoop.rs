@@ -44,7 +44,7 @@ pub fn submit(flags: &Flags) -> Result<(), Error> {
             _ => return Err(usage("submit", &format!("unexpected argument {argument:?}"))),
         }
     }
-    hadoop::submit(&job.conf, options)
+    hadoop::submit(&job.conf, options).map(drop)
 }
 
 pub fn replay(flags: &Flags) -> Result<(), Error> {

@@ -2,6 +2,8 @@
 
 mod hadoop;
 mod run;
+mod table;
+mod table_args;
 
 use std::io::{self, BufWriter, ErrorKind};
 use std::path::PathBuf;
@@ -26,6 +28,9 @@ enum Command {
     /// Run a job on the Hadoop in HADOOP_HOME or on the PATH
     #[command(after_help = hadoop::SUBMIT_HELP)]
     Submit(run::Flags),
+    /// Create, load, read, compact and copy tables, in any store
+    #[command(after_help = "Example:\n  hyperpipes table count MyTable --store hbase://zookeeper:2181")]
+    Table(Box<table_args::Args>),
     /// Run an attempt that failed under `submit` again, on this machine
     #[command(after_help = hadoop::REPLAY_HELP)]
     Replay(run::Flags),
@@ -49,6 +54,7 @@ fn dispatch(command: Command) -> Result<(), Error> {
     match command {
         Command::Run(flags) => run::run(&flags),
         Command::Submit(flags) => hadoop::submit(&flags),
+        Command::Table(args) => table::run(*args),
         Command::Replay(flags) => hadoop::replay(&flags),
         Command::Oozie(flags) => hadoop::oozie(&flags),
         Command::Jar { file } => hyperpipes::launch::hadoop::write_jar(&file),
@@ -61,6 +67,10 @@ fn dispatch(command: Command) -> Result<(), Error> {
 }
 
 fn main() -> ExitCode {
+    // This executable is also the job of `table copy`.
+    if hyperpipes::is_launched() {
+        return hyperpipes::main(|| Ok(hyperpipes::launch::copy::job()));
+    }
     match dispatch(Cli::parse().command) {
         Ok(()) => ExitCode::SUCCESS,
         // A reader such as `head` has all that it wants. The status is that of a death by SIGPIPE.

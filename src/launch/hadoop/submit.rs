@@ -29,7 +29,7 @@ pub struct SubmitOptions {
 }
 
 /// Runs a job on the Hadoop that `HADOOP_HOME` or the PATH leads to, and returns when it has ended.
-pub fn submit(job: &Conf, options: SubmitOptions) -> Result {
+pub fn submit(job: &Conf, options: SubmitOptions) -> Result<Summary> {
     keys::check_known(job)?;
     let mut client = Client::start(options.verbose)?;
     let mut conf = client.site().clone();
@@ -59,7 +59,7 @@ pub fn submit(job: &Conf, options: SubmitOptions) -> Result {
     let splits = roles::plan(&mut planned, conf.parse(keys::MAPS)?.unwrap_or(DEFAULT_MAPS))?;
     if options.dry_run {
         let text = dry_run(&for_tasks(&conf, &program)?, &program, &client, is_local)?;
-        return io::stdout().write_all(text.as_bytes()).context("cannot print");
+        return io::stdout().write_all(text.as_bytes()).context("cannot print").map(|()| Summary::default());
     }
     let sent = for_tasks(&planned, &program)?;
     client.driver.set(&if is_local { with_local_mode(&sent, client.scratch.path())? } else { sent })?;
@@ -126,7 +126,7 @@ fn with_local_mode(conf: &Conf, scratch: &Path) -> Result<Conf> {
     Ok(conf)
 }
 
-fn conclude(ending: Ending, conf: &Conf) -> Result {
+fn conclude(ending: Ending, conf: &Conf) -> Result<Summary> {
     let Ending { job, state, cause, counters, loads, .. } = ending;
     if state != "SUCCEEDED" {
         // A killed application master had no time to. What stays behind expires, so a failure here does no harm.
@@ -139,9 +139,9 @@ fn conclude(ending: Ending, conf: &Conf) -> Result {
     }
     // A foreign executable counts no loads.
     let reducer_loads = if loads.iter().any(|&load| load > 0) { loads } else { Vec::new() };
-    eprint!("{}", Summary { counters, reducer_loads });
-    eprintln!("{job} succeeded");
-    Ok(())
+    let summary = Summary { counters, reducer_loads };
+    eprintln!("{summary}{job} succeeded");
+    Ok(summary)
 }
 
 /// The job's own keys as a job file, and a shell script that runs the same job without `hyperpipes`.

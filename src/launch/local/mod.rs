@@ -25,7 +25,7 @@ use crate::files;
 use crate::table::TableSplit;
 
 /// What a finished job counted.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Summary {
     pub(super) counters: Counters,
     /// The input records of each reducer.

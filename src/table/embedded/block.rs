@@ -17,6 +17,7 @@ use crate::wire::vint;
 /// Small enough to stay in the processor's cache and to make a look-up cheap.
 pub(super) const BLOCK_BYTES: usize = 128 << 10;
 pub(super) const BLOCK_RECORDS: usize = 2048;
+pub(super) const FEWEST_SAMPLES: usize = 4;
 /// Above the largest block that a writer can make, which ends with a cell of the largest size.
 const MAX_PLAIN_BYTES: u64 = 300 << 20;
 
@@ -200,8 +201,8 @@ pub(super) struct BlockBuilder {
 pub(super) struct PackedBlock {
     pub info: BlockInfo,
     pub pages: [Bytes; 5],
-    /// A row picked as if at random.
-    pub sample: Row,
+    /// A few of its rows, evenly spaced.
+    pub samples: Vec<Row>,
 }
 
 impl BlockBuilder {
@@ -244,20 +245,19 @@ impl BlockBuilder {
     /// Empties the builder into a block, if it holds any records.
     pub fn pack(&mut self) -> Option<PackedBlock> {
         let rows = &self.pages[0];
-        let row_at = |index| {
-            let mut strings = Strings { page: rows, at: 0 };
-            std::iter::from_fn(|| strings.next()).nth(index).map(|span| Row(span.of(rows).to_vec()))
-        };
+        let mut strings = Strings { page: rows, at: 0 };
+        let spans: Vec<_> = std::iter::from_fn(|| strings.next()).collect();
+        let row = |span: &Span| Row(span.of(rows).to_vec());
         let timestamps = self.pages[2].as_chunks().0.iter().map(|&bytes| i64::from_le_bytes(bytes));
         let extent = Extent {
-            first_row: row_at(0)?,
-            last_row: Row(self.last()?.row.to_vec()),
+            first_row: row(spans.first()?),
+            last_row: row(spans.last()?),
             oldest: timestamps.clone().min()?,
             newest: timestamps.max()?,
             deletes: self.pages[4].iter().fold(0, |any, byte| any | byte) != 0,
         };
         let pages = self.pages.each_ref().map(|page| Bytes::from(lz4_flex::compress(page)));
-        let sample = row_at(crc32fast::hash(&pages[0]) as usize % self.records)?;
+        let samples = spread(&spans, FEWEST_SAMPLES, crc32fast::hash(&pages[0])).map(row).collect();
         let sizes = std::array::from_fn(|n| Page {
             start: 0,
             stored: pages[n].len() as u32,
@@ -270,7 +270,7 @@ impl BlockBuilder {
         }
         (self.records, self.last, self.repeats) = (0, None, false);
         let info = BlockInfo { offset: 0, length: 0, crc: 0, records, pages: sizes, repeats, extent };
-        Some(PackedBlock { info, pages, sample })
+        Some(PackedBlock { info, pages, samples })
     }
 }
 
@@ -278,4 +278,10 @@ impl BlockBuilder {
 pub(super) fn append_string(page: &mut Vec<u8>, string: &[u8]) -> Span {
     page.extend_from_slice(&(string.len() as u32).to_le_bytes());
     Span::append(page, string)
+}
+
+/// Up to `count` evenly spaced items. `phase` shifts them, so that files which span the same rows differ in their picks.
+pub(super) fn spread<T>(items: &[T], count: usize, phase: u32) -> impl Iterator<Item = &T> {
+    let count = count.min(items.len());
+    (0..count).map(move |n| &items[(n * items.len() + phase as usize % items.len()) / count])
 }

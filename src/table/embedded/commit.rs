@@ -52,7 +52,15 @@ pub(super) fn publish_job(folder: &Folder, job: &str) -> Result {
         }
         check_open(folder, manifest, job)?;
         // Read after the manifest: if another commit of this job removes them meanwhile, this one loses the race.
-        let Some(receipts) = if_found(staged.list())? else { return Ok(false) };
+        let Some(receipts) = if_found(staged.list())? else {
+            // Nothing was written, unless the job has been decided just now.
+            let latest = folder.latest()?;
+            return if latest.has_committed(job) {
+                Ok(false)
+            } else {
+                check_open(folder, &latest, job).map(|()| false)
+            };
+        };
         let mut files = Vec::new();
         for receipt in receipts.iter().filter(|receipt| receipt.name.ends_with(KEPT)) {
             files.extend(if_found(unseal::<Vec<DataFile>>(&staged.join(&receipt.name)))?.unwrap_or_default());

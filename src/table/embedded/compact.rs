@@ -1,8 +1,7 @@
 //! Rewriting files: the whole table on request, and the newest small ones after a commit.
 
 use std::collections::HashSet;
-use std::num::NonZero;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::folder::{Folder, STAGED, nonce};
@@ -13,7 +12,7 @@ use super::spill::{BoundedMerge, SCAN_MEMORY, deepest};
 use super::visible::Visible;
 use super::{cleanup, commit, tablets};
 use crate::error::{Error, Result};
-use crate::table::{Boundary, RowRange, Scan};
+use crate::table::{Boundary, RowRange, Scan, parallel};
 
 const COMPACTION: &str = "compact-";
 /// One thread compacts at least this much of a table at a time.
@@ -54,26 +53,11 @@ fn rewrite(folder: &Folder, manifest: &Manifest, families: &[usize], prefix: &st
             (start, bytes) = (tablet.end, 0);
         }
     }
-    let threads = std::thread::available_parallelism().map_or(1, NonZero::get).min(shares.len());
-    let shares = Mutex::new(shares);
-    let take = |all: bool| shares.lock().ok().and_then(|mut left| if all { left.drain(..).next() } else { left.pop() });
-    let work = || {
-        let mut files = Vec::new();
-        while let Some((family, rows)) = take(false) {
-            let stored = &manifest.families[family];
-            let visible = Visible::new(&stored.name, stored.max_versions, &Scan::everything());
-            let (selection, series) = (all_of(rows), Series::new(folder, manifest, family, prefix));
-            let runs = runs(folder, manifest.files_of(family), &selection);
-            // One failure stops the other threads too.
-            files.extend(copy(runs, selection, Some(visible), series).inspect_err(|_| drop(take(true)))?);
-        }
-        Ok(files)
-    };
-    let written = std::thread::scope(|scope| {
-        let workers: Vec<_> = (0..threads).map(|_| scope.spawn(work)).collect();
-        let results =
-            workers.into_iter().map(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-        results.collect::<Result<Vec<_>>>()
+    let written = parallel::map(&shares, |(family, rows)| {
+        let stored = &manifest.families[*family];
+        let visible = Visible::new(&stored.name, stored.max_versions, &Scan::everything());
+        let (selection, series) = (all_of(rows.clone()), Series::new(folder, manifest, *family, prefix));
+        copy(runs(folder, manifest.files_of(*family), &selection), selection, Some(visible), series)
     })?;
     let mut files: Vec<_> = written.into_iter().flatten().map(|file| DataFile { compacted: true, ..file }).collect();
     files.sort_by(|a, b| (a.family, &a.extent.first_row).cmp(&(b.family, &b.extent.first_row)));

@@ -17,7 +17,7 @@ use parquet::file::writer::{SerializedFileWriter, SerializedPageWriter, TrackedW
 use parquet::schema::parser::parse_message_type;
 use parquet::schema::types::{ColumnDescPtr, TypePtr};
 
-use super::block::{BlockInfo, PackedBlock, append_string};
+use super::block::{BlockInfo, FEWEST_SAMPLES, PackedBlock, append_string, spread};
 use super::manifest::{DataFile, Extent, Row, damaged};
 use crate::error::{Error, IoContext, Result};
 use crate::files::{FileReader, FileWriter, Location};
@@ -32,8 +32,7 @@ static SCHEMA: LazyLock<TypePtr> = LazyLock::new(|| {
     Arc::new(parse_message_type(schema).expect("the schema is well formed"))
 });
 
-const SAMPLE_EVERY_BYTES: u64 = 4 << 20;
-const FEWEST_SAMPLES: u64 = 4;
+const SAMPLE_EVERY_BYTES: u64 = 2 << 20;
 /// Longer rows would swell the footer.
 const LONGEST_ROW_IN_STATISTICS: usize = 128;
 const MAX_TAIL_BYTES: u64 = 1 << 30;
@@ -65,7 +64,7 @@ impl DataFileWriter {
         let offset = self.size;
         let crc = self.drain()?;
         self.blocks.push(BlockInfo { offset, length: (self.size - offset) as u32, crc, ..block.info });
-        self.samples.push(block.sample);
+        self.samples.extend(block.samples);
         Ok(())
     }
 
@@ -130,10 +129,7 @@ impl DataFileWriter {
             deletes: all.deletes || next.deletes,
         });
         let plain_size: u64 = self.blocks.iter().map(BlockInfo::plain_size).sum();
-        let blocks = self.blocks.len();
-        let samples = blocks.min((plain_size / SAMPLE_EVERY_BYTES).max(FEWEST_SAMPLES) as usize);
-        // Files that span the same rows should not all sample the same places.
-        let phase = tail_crc as usize % blocks;
+        let samples = ((plain_size / SAMPLE_EVERY_BYTES) as usize).max(FEWEST_SAMPLES);
         Ok(DataFile {
             name: self.path.name().to_owned(),
             family,
@@ -143,7 +139,7 @@ impl DataFileWriter {
             plain_size,
             largest_block: self.blocks.iter().map(BlockInfo::plain_size).max().unwrap_or_default() as u32,
             extent: extent.expect("a file holds a block"),
-            samples: (0..samples).map(|n| self.samples[(n * blocks + phase) / samples].clone()).collect(),
+            samples: spread(&self.samples, samples, tail_crc).cloned().collect(),
             compacted: false,
         })
     }

@@ -1,0 +1,104 @@
+//! The bytes of a file to load.
+
+use std::fs::File;
+use std::io::{self, Cursor, Read};
+use std::sync::Arc;
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::read::MultiGzDecoder;
+
+use crate::conf::Conf;
+use crate::error::{IoContext, Result};
+use crate::files::{FileReader, Location};
+
+const GZIP_MAGIC: [u8; 3] = [0x1f, 0x8b, 8];
+
+/// A file or a stream to load.
+pub struct Input {
+    pub(super) name: String,
+    origin: Origin,
+}
+
+enum Origin {
+    File(Arc<dyn FileReader>),
+    Stream(Box<dyn Read + Send>),
+}
+
+impl Input {
+    /// Opens a local or HDFS path, or standard input for `-`.
+    pub fn open(path: &str, conf: &Conf) -> Result<Self> {
+        if path == "-" {
+            return Ok(Self::stream("standard input", io::stdin()));
+        }
+        let location = Location::resolve(path, conf)?;
+        match location.as_local().filter(|local| !local.is_file()) {
+            Some(pipe) => Ok(Self::stream(path, File::open(pipe).context(format_args!("cannot open {location}"))?)),
+            None => Ok(Self { name: path.into(), origin: Origin::File(location.open()?.into()) }),
+        }
+    }
+
+    /// Bytes that can be read only once. Errors call them `name`.
+    pub fn stream(name: &str, bytes: impl Read + Send + 'static) -> Self {
+        Self { name: name.into(), origin: Origin::Stream(Box::new(bytes)) }
+    }
+
+    /// The size of a file as it is stored.
+    pub fn size(&self) -> Option<u64> {
+        match &self.origin {
+            Origin::File(file) => Some(file.size()),
+            Origin::Stream(_) => None,
+        }
+    }
+
+    /// A second way into the same bytes. A stream is first saved in a temporary file.
+    pub(super) fn twin(&mut self) -> Result<Self> {
+        let file: Arc<dyn FileReader> = match &mut self.origin {
+            Origin::File(file) => file.clone(),
+            Origin::Stream(stream) => {
+                let action = format!("cannot copy {} to a temporary file", self.name);
+                let mut copy = tempfile::NamedTempFile::new().context(&action)?;
+                io::copy(stream, &mut copy).context(&action)?;
+                Location::local(copy.path())?.open()?.into()
+            }
+        };
+        self.origin = Origin::File(file.clone());
+        Ok(Self { name: self.name.clone(), origin: Origin::File(file) })
+    }
+
+    /// The text: unzipped, without a byte order mark, and in UTF-8 if the mark said UTF-16.
+    ///
+    /// `progress` hears how many stored bytes each read took, and may stop the load with an error.
+    pub(super) fn text<'a>(
+        self,
+        progress: &'a (dyn Fn(u64) -> io::Result<()> + Sync),
+    ) -> io::Result<Box<dyn Read + Send + 'a>> {
+        let mut stored = Stored { origin: self.origin, offset: 0, progress };
+        let mut magic = Vec::new();
+        stored.by_ref().take(GZIP_MAGIC.len() as u64).read_to_end(&mut magic)?;
+        let is_gzip = magic == GZIP_MAGIC;
+        let stored = Cursor::new(magic).chain(stored);
+        let plain: Box<dyn Read + Send> =
+            if is_gzip { Box::new(MultiGzDecoder::new(stored)) } else { Box::new(stored) };
+        Ok(Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(plain)))
+    }
+}
+
+struct Stored<'a> {
+    origin: Origin,
+    offset: u64,
+    progress: &'a (dyn Fn(u64) -> io::Result<()> + Sync),
+}
+
+impl Read for Stored<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = match &mut self.origin {
+            Origin::Stream(stream) => stream.read(buffer)?,
+            Origin::File(file) => {
+                let count = (file.size() - self.offset).min(buffer.len() as u64) as usize;
+                file.read_exact_at(&mut buffer[..count], self.offset).map(|()| count)?
+            }
+        };
+        self.offset += count as u64;
+        (self.progress)(count as u64).map(|()| count)
+    }
+}

@@ -1,0 +1,42 @@
+//! Tables as text: Hypertable's format in and out, and CSV in.
+//!
+//! Hypertable's format has one line of tab-separated fields for each cell or row. Four bytes are escaped:
+//! tab `\t`, newline `\n`, NUL `\0` and backslash `\\`. All others stand for themselves.
+
+mod dump;
+mod input;
+mod layout;
+mod lines;
+mod load;
+
+pub use dump::{DumpOptions, Labels, dump};
+pub use input::Input;
+pub use load::{LoadOptions, load};
+
+/// Each byte that is escaped, and the letter that follows the backslash.
+const ESCAPES: [(u8, u8); 4] = [(b'\t', b't'), (b'\n', b'n'), (0, b'0'), (b'\\', b'\\')];
+
+#[inline]
+fn escape(field: &[u8], out: &mut Vec<u8>) {
+    // With no early exit the test takes many bytes at a step.
+    if !field.iter().fold(false, |found, &byte| found | (byte <= b'\n') | (byte == b'\\')) {
+        return out.extend_from_slice(field);
+    }
+    for &byte in field {
+        match ESCAPES.iter().find(|(escaped, _)| *escaped == byte) {
+            Some(&(_, letter)) => out.extend_from_slice(&[b'\\', letter]),
+            None => out.push(byte),
+        }
+    }
+}
+
+/// Any other backslash stays as it is, as in Hypertable.
+fn unescape(mut field: &[u8], out: &mut Vec<u8>) {
+    while let Some(at) = memchr::memchr(b'\\', field) {
+        let escaped = ESCAPES.iter().find(|(_, letter)| field.get(at + 1) == Some(letter)).map(|&(byte, _)| byte);
+        out.extend_from_slice(&field[..at]);
+        out.push(escaped.unwrap_or(b'\\'));
+        field = &field[at + 1 + usize::from(escaped.is_some())..];
+    }
+    out.extend_from_slice(field);
+}
