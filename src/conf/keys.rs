@@ -35,6 +35,7 @@ keys! {
     PLAN_TIMESTAMP = "hyperpipes.plan.timestamp";
     PLAN_COMMIT = "hyperpipes.plan.commit";
     PLAN_REPORTS = "hyperpipes.plan.reports";
+    PLAN_LABEL_NEEDED = "hyperpipes.plan.label.needed";
     PLAN_CUTS = "hyperpipes.plan.cuts";
     PLAN_SAMPLED_CUTS = "hyperpipes.plan.sample.cuts";
     PLAN_SAMPLE_RECORDS = "hyperpipes.plan.sample.records";
@@ -159,6 +160,9 @@ keys! {
     TASK_TIMEOUT = "mapreduce.task.timeout";
     MAP_INPUT_FILE = "mapreduce.map.input.file";
 }
+
+/// The keys for which an empty value differs from none.
+pub(crate) const MEANINGFUL_WHEN_EMPTY: [&str; 2] = [AUTHORIZATIONS, OUTPUT_VISIBILITY];
 
 /// Refuses a `hyperpipes.*` key that does not exist, and suggests the nearest one that does.
 pub fn check_known(conf: &Conf) -> Result {

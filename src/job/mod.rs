@@ -17,6 +17,7 @@ pub(crate) use builder::{Reads, Shape, Stages, Writes, catch};
 pub(crate) use input::Feed;
 pub use input::{Cells, Groups, Input, Record, RecordReader, Row, Rows, Values};
 pub use lookup::{Found, Lookup};
+pub(crate) use output::label_needed;
 pub use output::{Output, Partitioner, RecordWriter, Sink, TableWriter};
 pub(crate) use planned::{CUT_FILE_KEYS, Cuts, wants_ranges};
 pub use report::Counter;

@@ -28,6 +28,7 @@ pub(crate) fn plan(conf: &mut Conf, wanted_splits: usize) -> Result<Vec<TableSpl
     if let Some((target, info)) = &output {
         limit_retries(conf, source.as_ref(), target, info);
     }
+    plan_labels(conf, source.as_ref().filter(|_| target.is_some()));
     conf.unset(keys::PLAN_CUTS);
     if let Some(cuts) = split_points(conf, output.as_ref().map(|(target, info)| (*target, info)))? {
         if wants_ranges(conf, false)? {
@@ -51,6 +52,26 @@ fn chosen_timestamp(conf: &Conf) -> Result<Option<i64>> {
         return table::parse_time(&text).map(Some).map_err(|cause| invalid(keys::OUTPUT_TIMESTAMP, &text, cause));
     }
     conf.parse(keys::OUTPUT_TIMESTAMP)
+}
+
+/// `source` is given if the job also writes a table.
+fn plan_labels(conf: &mut Conf, source: Option<&Source>) {
+    keep_empty_labels(conf);
+    conf.unset(keys::PLAN_LABEL_NEEDED);
+    if source.is_some_and(|source| !source.store.scan_labels().is_empty())
+        && conf.raw(keys::OUTPUT_VISIBILITY).is_none()
+    {
+        conf.set(keys::PLAN_LABEL_NEEDED, true);
+    }
+}
+
+/// Hadoop drops an empty value on its way to the tasks, which would turn "no authorizations" into "all". It keeps a space.
+pub(super) fn keep_empty_labels(conf: &mut Conf) {
+    for key in keys::MEANINGFUL_WHEN_EMPTY {
+        if conf.get(key).is_ok_and(|value| value.as_deref() == Some("")) {
+            conf.set(key, " ");
+        }
+    }
 }
 
 /// A server keeps what every attempt wrote.

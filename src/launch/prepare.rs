@@ -26,6 +26,7 @@ pub(crate) fn prepare(program: &Path, conf: &mut Conf) -> Result<Option<Descript
 /// The part of [`prepare`] that looks at no data, and so holds for every later execution too.
 pub(crate) fn fit(program: &Path, conf: &mut Conf) -> Result<Option<Description>> {
     keys::check_known(conf)?;
+    plan::keep_empty_labels(conf);
     let job = describe(program)?;
     match &job {
         Some(job) => {

@@ -4,7 +4,7 @@ use std::io::{BufWriter, Stdout, Write};
 
 use crate::conf::{Conf, keys};
 use crate::error::{Error, IoContext, Result, quoted};
-use crate::job::{LookupScan, Tables};
+use crate::job::{LookupScan, Tables, label_needed};
 use crate::table::{self, Attempt, Mutation, Scanner, Source, TableSplit, Target, Writer};
 
 /// The Java class that publishes an atomic store's writes. `hyperpipes run` does its work itself.
@@ -40,10 +40,15 @@ impl Tables for Stores {
 
     fn lookup(&self, conf: &Conf, name: &str) -> Result<LookupScan> {
         let is_output = [conf.text(keys::TABLE_OUTPUT)?, conf.text(keys::OUTPUT_TABLE)?].contains(&Some(name.into()));
-        let (store, table) = match Target::from_conf(conf)? {
+        let target = Target::from_conf(conf)?;
+        let unlabelled = target.is_some() && conf.raw(keys::OUTPUT_VISIBILITY).is_none();
+        let (store, table) = match target {
             Some(target) if is_output => (target.store, target.table),
             _ => (table::open_source_store(conf)?, name.to_owned()),
         };
+        if unlabelled && !store.scan_labels().is_empty() {
+            return Err(label_needed());
+        }
         let snapshot = store.describe(&table)?.snapshot;
         Ok(Box::new(move |scan| store.scan(&table, snapshot, scan)))
     }

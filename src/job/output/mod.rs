@@ -13,6 +13,7 @@ pub use pairs::Output;
 pub use shuffled::Partitioner;
 pub(super) use shuffled::{Partitioning, key_conversion};
 pub use table::TableWriter;
+pub(crate) use table::label_needed;
 
 use super::{Groups, Reporter, Task, Writes};
 use crate::error::Result;

@@ -27,6 +27,8 @@ type RowKey = Grouped<Binary, Long>;
 pub struct TableWriter {
     timestamp: i64,
     visibility: Vec<u8>,
+    /// Whether the job reads labelled cells and has not said how to label its own.
+    label_needed: bool,
     channel: Channel,
 }
 
@@ -71,6 +73,9 @@ impl TableWriter {
     ) -> Result {
         let (row, qualifier, value) = (row.as_ref(), qualifier.as_ref(), value.as_ref());
         let cell = Cell { row, family, qualifier, timestamp, value, visibility: &self.visibility };
+        if self.label_needed {
+            return Err(self.channel.reporter.latch(label_needed()));
+        }
         self.channel.write(&Mutation { change: Change::Put, cell })
     }
 
@@ -100,6 +105,15 @@ impl TableWriter {
         let cell = Cell { row, family, qualifier, timestamp, value: &[], visibility: &self.visibility };
         self.channel.write(&Mutation { change, cell })
     }
+}
+
+/// The error of a job that might strip the labels from what it has read.
+#[cold]
+pub(crate) fn label_needed() -> Error {
+    Error::Config(format!(
+        "the job scans with visibility labels, so set {} to the label for the cells that it writes, or to nothing for none",
+        keys::OUTPUT_VISIBILITY
+    ))
 }
 
 impl Channel {
@@ -168,7 +182,8 @@ impl Sink for TableWriter {
         };
         let visibility = task.conf.text(keys::OUTPUT_VISIBILITY)?.unwrap_or_default().into_bytes();
         let channel = Channel { destination, records: task.output_counter(), reporter: task.reporter.clone() };
-        Ok(Self { timestamp, visibility, channel })
+        let label_needed = task.conf.flag(keys::PLAN_LABEL_NEEDED)? == Some(true);
+        Ok(Self { timestamp, visibility, label_needed, channel })
     }
 
     fn pass_on(&mut self, rows: &mut Groups<RowKey, Binary>, _: &SinkOptions) -> job::Result {

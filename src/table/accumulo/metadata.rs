@@ -4,11 +4,12 @@
 use std::sync::Arc;
 
 use super::instance::Instance;
-use super::scan::Request;
+use super::scan::{Reader, Request};
 use super::wire::{Entry, ScanIterator};
 use crate::error::{Error, Result};
 use crate::table::Column;
 use crate::table::server::{Fault, Locator, Shard, Span};
+use crate::table::thrift::Decoder;
 
 pub(super) const ROOT_ID: &str = "+r";
 pub(super) const METADATA_ID: &str = "!0";
@@ -36,10 +37,11 @@ pub(super) fn locator(instance: &Arc<Instance>, parent: &Arc<Locator>, table: &s
 }
 
 /// The tablet that holds `row`, and some of those after it.
-fn look_up(instance: &Instance, parent: &Locator, id: &str, row: &[u8]) -> Result<Vec<Shard>, Fault> {
+fn look_up(instance: &Arc<Instance>, parent: &Locator, id: &str, row: &[u8]) -> Result<Vec<Shard>, Fault> {
     let column =
         |family: &str, qualifier: Option<&str>| Column { family: family.into(), qualifier: qualifier.map(Vec::from) };
     let request = Request {
+        instance: Arc::clone(instance),
         subject: format!("reading table {}", parent.table()),
         columns: vec![column("loc", None), column("~tab", Some("~pr"))],
         iterators: vec![ScanIterator { class: WHOLE_ROWS, options: Vec::new() }],
@@ -48,24 +50,33 @@ fn look_up(instance: &Instance, parent: &Locator, id: &str, row: &[u8]) -> Resul
     };
     let start = [id.as_bytes(), b";", row].concat();
     let mut rest = Span { start, end: Some(Span::after(format!("{id}<").as_bytes())) };
-    let mut shards = Vec::new();
+    let mut found = Found { id, shards: Vec::new() };
     // The row may lie in a later tablet of the parent.
-    while shards.is_empty() && !rest.is_empty() {
+    while found.shards.is_empty() && !rest.is_empty() {
         let holder = parent.locate(&rest.start)?;
         let rows = rest.intersect(&holder.rows);
-        let read = request.run(
-            instance,
-            &holder,
-            &rows,
-            None,
-            &mut shards,
-            |shards, list| Entry::each(list, |entry| parse(id, entry).map(|shard| shards.extend(shard))),
-            |shards| Ok(shards.is_empty()),
-        );
+        let read =
+            instance.pool.with(&holder.server, |connection| request.scan(connection, &holder, &rows, None, &mut found));
         read.inspect_err(|_| parent.forget(&holder.server))?;
         rest.start = rows.end.unwrap_or_default();
     }
-    Ok(shards)
+    Ok(found.shards)
+}
+
+/// The tablets in the first reply that has any.
+struct Found<'a> {
+    id: &'a str,
+    shards: Vec<Shard>,
+}
+
+impl Reader for Found<'_> {
+    fn read(&mut self, list: &mut Decoder<'_>) -> Result {
+        Entry::each(list, |entry| parse(self.id, entry).map(|shard| self.shards.extend(shard)))
+    }
+
+    fn go_on(&mut self) -> Result<bool, Fault> {
+        Ok(self.shards.is_empty())
+    }
 }
 
 /// A packed row is a count of cells, then for each its family, qualifier, label, timestamp and value.

@@ -6,22 +6,25 @@ use super::instance::Instance;
 use super::settings::VERSIONING;
 use super::wire::{self, Entry, Method, ScanIterator, Thrown, untraced};
 use crate::error::Result;
-use crate::table::server::{Fault, ScanCalls, Shard, Sink, Span, millis_within};
-use crate::table::thrift::{Decoder, List, Protocol};
+use crate::table::server::{Connection, Fault, ScanCalls, Shard, Sink, Span, millis_within};
+use crate::table::thrift::{Decoder, Fields, List, Map, Protocol};
 use crate::table::{Cell, CellBatch, Column, Scan};
 
-pub(super) const MOVED: Thrown = Thrown::Transient("no longer serves the tablet");
-pub(super) const BUSY: Thrown = Thrown::Transient("is too busy to scan");
-pub(super) const EXPIRED: Thrown = Thrown::Transient("has ended the scan's session");
-pub(super) const NO_SAMPLE: Thrown = Thrown::Refused("the table has no sample");
+const MOVED: Thrown = Thrown::Transient("no longer serves the tablet");
+const BUSY: Thrown = Thrown::Transient("is too busy to scan");
+const EXPIRED: Thrown = Thrown::Transient("has ended the scan's session");
+const NO_SAMPLE: Thrown = Thrown::Refused("the table has no sample");
 const FILES: Thrown = Thrown::Transient("has too many files to open for the tablet");
 const START: Method = Method("scan:startScan", &[Thrown::Security, MOVED, FILES, NO_SAMPLE, BUSY]);
 const CONTINUE: Method = Method("scan:continueScan", &[EXPIRED, MOVED, FILES, NO_SAMPLE, BUSY]);
+const START_MANY: Method = Method("scan:startMultiScan", &[Thrown::Security, NO_SAMPLE, BUSY]);
+const CONTINUE_MANY: Method = Method("scan:continueMultiScan", &[EXPIRED, NO_SAMPLE, BUSY]);
 
 const TIMESTAMP_FILTER: &str = "org.apache.accumulo.core.iterators.user.TimestampFilter";
 
 /// What a scan asks of each tablet.
 pub(super) struct Request {
+    pub instance: Arc<Instance>,
     /// For messages, like "reading table x".
     pub subject: String,
     pub columns: Vec<Column>,
@@ -30,82 +33,131 @@ pub(super) struct Request {
     pub batch_size: i32,
 }
 
+/// Takes a scan's replies.
+pub(super) trait Reader {
+    /// Reads one reply's list of entries.
+    fn read(&mut self, list: &mut Decoder<'_>) -> Result;
+
+    /// Follows each whole reply, and says whether more are wanted.
+    fn go_on(&mut self) -> Result<bool, Fault>;
+}
+
+/// What a reply says beside its entries.
+#[derive(Default)]
+struct Status {
+    session: i64,
+    more: bool,
+    moved: bool,
+}
+
+impl Status {
+    /// Reads the first reply, which wraps a result.
+    fn read_first(&mut self, reply: &mut Decoder<'_>, reader: &mut impl Reader, many: bool) -> Result {
+        reply.fields(|field, id| match id {
+            1 => field.integer().map(|session| self.session = session),
+            2 => self.read(field, reader, many),
+            _ => Ok(()),
+        })
+    }
+
+    fn read(&mut self, result: &mut Decoder<'_>, reader: &mut impl Reader, many: bool) -> Result {
+        self.more = false;
+        result.fields(|field, id| match (id, many) {
+            (1, _) => reader.read(field),
+            (2, false) | (7, true) => field.bool().map(|more| self.more = more),
+            (2, true) => field.entries(
+                |_| Ok(()),
+                |_, ()| {
+                    self.moved = true;
+                    Ok(())
+                },
+            ),
+            _ => Ok(()),
+        })
+    }
+}
+
 impl Request {
-    /// Scans `rows` of one tablet, from the column of `from` if there is one. `read` is given each
-    /// reply's entries; then `go_on` says whether more are wanted.
-    #[expect(clippy::too_many_arguments, reason = "both callbacks need the state")]
-    pub fn run<S>(
+    /// Scans `rows` of one tablet, from the column of `from` if there is one.
+    pub fn scan(
         &self,
-        instance: &Instance,
+        connection: &mut Connection,
         shard: &Shard,
         rows: &Span,
         from: Option<Cell<'_>>,
-        state: &mut S,
-        mut read: impl FnMut(&mut S, &mut Decoder<'_>) -> Result,
-        go_on: impl Fn(&mut S) -> Result<bool, Fault>,
+        reader: &mut impl Reader,
     ) -> Result<(), Fault> {
-        let mut read_result = |state: &mut S, result: &mut Decoder<'_>| {
-            let mut more = false;
-            result.fields(|field, id| match id {
-                1 => read(state, field),
-                2 => field.bool().map(|value| more = value),
-                _ => Ok(()),
-            })?;
-            Ok(more)
+        let mut status = Status::default();
+        let arguments = |call: &mut Fields<'_>| {
+            call.field(1, self.instance.credentials()).field(2, wire::extent(shard)).field(3, wire::range(rows, from));
+            call.field(4, wire::columns(&self.columns)).field(5, self.batch_size);
+            self.put_iterators_and_labels(call, 6);
+            // No isolation; the server reads ahead from the second batch on; no time limits.
+            call.field(10, false).field(11, untraced()).field(12, 1i64).field(14, i64::MAX).field(17, 0i64);
         };
-        instance.pool.with(&shard.server, |connection| {
-            let (mut session, mut more) = (0, false);
-            START.call(
-                connection,
-                &self.subject,
-                |call| {
-                    call.field(1, instance.credentials()).field(2, wire::extent(shard));
-                    call.field(3, wire::range(rows, from)).field(4, wire::columns(&self.columns));
-                    call.field(5, self.batch_size);
-                    wire::put_iterators(call, 6, &self.iterators);
-                    call.field(8, List(self.authorizations.iter().map(Vec::as_slice)));
-                    // Wait for writes in flight; no isolation; the server reads ahead from the second batch on.
-                    call.field(9, true).field(10, false).field(11, untraced()).field(12, 1i64);
-                    // No time limit on a batch, nor on waiting for the server.
-                    call.field(14, i64::MAX).field(17, 0i64);
-                },
-                |initial| {
-                    initial.fields(|field, id| match id {
-                        1 => field.integer().map(|id| session = id),
-                        2 => read_result(state, field).map(|value| more = value),
-                        _ => Ok(()),
-                    })
-                },
-            )?;
-            loop {
-                let wanted = go_on(state);
-                if !more {
-                    return wanted.map(drop);
-                }
-                if !matches!(wanted, Ok(true)) {
-                    let closed = Protocol::Compact.notify(connection, "scan:closeScan", |call| {
-                        call.field(1, session).field(2, untraced());
-                    });
-                    return wanted.and(closed);
-                }
-                more = CONTINUE.call(
-                    connection,
-                    &self.subject,
-                    |call| {
-                        call.field(1, session).field(2, untraced()).field(3, 0i64);
-                    },
-                    |result| read_result(state, result),
-                )?;
-            }
-        })
+        START.call(connection, &self.subject, arguments, |reply| status.read_first(reply, reader, false))?;
+        self.follow(connection, status, reader, false)
+    }
+
+    /// Scans rising spans of one tablet, which the server reads in that order.
+    pub fn scan_many(
+        &self,
+        connection: &mut Connection,
+        shard: &Shard,
+        spans: &[Span],
+        reader: &mut impl Reader,
+    ) -> Result<(), Fault> {
+        let mut status = Status::default();
+        let arguments = |call: &mut Fields<'_>| {
+            let ranges = List(spans.iter().map(|rows| wire::range(rows, None)));
+            call.field(1, self.instance.credentials()).field(2, Map([(wire::extent(shard), ranges)]));
+            call.field(3, wire::columns(&self.columns));
+            self.put_iterators_and_labels(call, 4);
+            // No time limits.
+            call.field(8, untraced()).field(10, i64::MAX).field(13, 0i64);
+        };
+        START_MANY.call(connection, &self.subject, arguments, |reply| status.read_first(reply, reader, true))?;
+        self.follow(connection, status, reader, true)
+    }
+
+    /// Four fields from `id` on: iterators, their options, authorizations, and to wait for writes in flight.
+    fn put_iterators_and_labels(&self, call: &mut Fields<'_>, id: i16) {
+        wire::put_iterators(call, id, &self.iterators);
+        call.field(id + 2, List(self.authorizations.iter().map(Vec::as_slice))).field(id + 3, true);
+    }
+
+    /// Reads the replies after the first, and closes the session.
+    fn follow(
+        &self,
+        connection: &mut Connection,
+        mut status: Status,
+        reader: &mut impl Reader,
+        many: bool,
+    ) -> Result<(), Fault> {
+        let session = status.session;
+        let mut wanted = reader.go_on();
+        while status.more && matches!(wanted, Ok(true)) {
+            // The last argument sets no limit on waiting for the server.
+            let arguments = |call: &mut Fields<'_>| _ = call.field(1, session).field(2, untraced()).field(3, 0i64);
+            let method = if many { CONTINUE_MANY } else { CONTINUE };
+            method.call(connection, &self.subject, arguments, |result| status.read(result, reader, many))?;
+            wanted = reader.go_on();
+        }
+        let arguments = |call: &mut Fields<'_>| _ = call.field(1, session).field(2, untraced());
+        let closed = match (many, status.more) {
+            (true, _) => Protocol::Compact.call(connection, "scan:closeMultiScan", arguments).map(drop),
+            (false, true) => Protocol::Compact.notify(connection, "scan:closeScan", arguments),
+            (false, false) => Ok(()),
+        };
+        wanted.and(closed)?;
+        if status.moved { Err(wire::moved(connection.server())) } else { Ok(()) }
     }
 }
 
 /// A user's scan of one table.
 pub(super) struct TableScan {
-    instance: Arc<Instance>,
     request: Request,
-    versions: Option<u32>,
+    versions: u32,
 }
 
 impl TableScan {
@@ -122,6 +174,7 @@ impl TableScan {
             iterators.push(ScanIterator { class: VERSIONING, options: vec![("maxVersions", "1".into())] });
         }
         let request = Request {
+            instance,
             subject: format!("reading table {table}"),
             columns: scan.columns.clone(),
             iterators,
@@ -129,22 +182,36 @@ impl TableScan {
             // The table's `table.scan.max.memory` ends a batch long before this.
             batch_size: 100_000,
         };
-        Self { instance, request, versions: scan.versions }
+        Self { request, versions: scan.versions.unwrap_or(u32::MAX) }
+    }
+
+    fn reader<'s>(&self, sink: &'s mut Sink) -> Versions<'s> {
+        Versions { sink, most: self.versions, seen: 0, carried: CellBatch::default() }
     }
 }
 
 impl ScanCalls for TableScan {
     fn scan(&mut self, shard: &Shard, rows: &Span, after: Option<Cell<'_>>, sink: &mut Sink) -> Result<(), Fault> {
         // Resuming at the first version of the last column lets the versions be counted afresh.
-        let mut versions = Versions { most: self.versions.unwrap_or(u32::MAX), ..Versions::default() };
-        let read = |sink: &mut Sink, list: &mut Decoder<'_>| versions.read(list, sink.batch());
-        self.request.run(&self.instance, shard, rows, after, sink, read, |sink| sink.deliver().map(|()| true))
+        let reader = &mut self.reader(sink);
+        self.request
+            .instance
+            .pool
+            .with(&shard.server, |connection| self.request.scan(connection, shard, rows, after, reader))
+    }
+
+    fn scan_many(&mut self, shard: &Shard, spans: &[Span], sink: &mut Sink) -> Result<(), Fault> {
+        let reader = &mut self.reader(sink);
+        self.request
+            .instance
+            .pool
+            .with(&shard.server, |connection| self.request.scan_many(connection, shard, spans, reader))
     }
 }
 
 /// Drops surplus versions, and the older of two writes to one key and timestamp, which Accumulo keeps both of.
-#[derive(Default)]
-struct Versions {
+struct Versions<'s> {
+    sink: &'s mut Sink,
     most: u32,
     /// How many versions of the last column have been seen.
     seen: u32,
@@ -152,8 +219,13 @@ struct Versions {
     carried: CellBatch,
 }
 
-impl Versions {
-    fn read(&mut self, list: &mut Decoder<'_>, batch: &mut CellBatch) -> Result {
+impl Reader for Versions<'_> {
+    fn go_on(&mut self) -> Result<bool, Fault> {
+        self.sink.deliver().map(|()| true)
+    }
+
+    fn read(&mut self, list: &mut Decoder<'_>) -> Result {
+        let batch = self.sink.batch();
         let mut last = self.carried.iter().next();
         Entry::each(list, |entry| {
             let cell = entry.cell()?;

@@ -67,6 +67,10 @@ pub(super) fn denied(subject: &str, code: i64) -> Fault {
     Fault::fatal(format!("Accumulo refused {subject}: {why}"))
 }
 
+pub(super) fn moved(server: &str) -> Fault {
+    Fault::retry(format!("{server} no longer serves the tablet"))
+}
+
 /// The trace argument of a call that is not traced.
 pub(super) fn untraced() -> impl Value {
     structure(|_| {})

@@ -213,7 +213,7 @@ impl<'a> Refusals<'a> {
         if self.moved.is_empty() {
             return Ok(());
         }
-        Err(Unsent { fault: Fault::retry(format!("{server} no longer serves the tablet")), only: Some(self.moved) })
+        Err(Unsent { fault: wire::moved(server), only: Some(self.moved) })
     }
 }
 

@@ -1,7 +1,7 @@
 //! A scan that reads ahead on its own thread, and resumes after the last cell that it handed out.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::mem;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, SyncSender};
@@ -15,6 +15,8 @@ use crate::table::{Cell, CellBatch, RowRange, Scanner};
 
 /// How many batches may wait for the task.
 const READ_AHEAD: usize = 3;
+/// How many spans one call to a store may name.
+const MAX_SPANS: usize = 10_000;
 /// How long the task waits before it is given an empty batch, and can report that it is alive.
 const HEARTBEAT: Duration = Duration::from_secs(1);
 
@@ -26,6 +28,11 @@ pub(crate) trait ScanCalls: Send + 'static {
     /// On resuming, `after` is the last cell delivered, and is in the first of `rows`. A store may
     /// start just past it, or at the start of its row: the sink drops what it has seen.
     fn scan(&mut self, shard: &Shard, rows: &Span, after: Option<Cell<'_>>, sink: &mut Sink) -> Result<(), Fault>;
+
+    /// Likewise for two or more rising spans, as in a look-up. A store can save the round trip for each.
+    fn scan_many(&mut self, shard: &Shard, spans: &[Span], sink: &mut Sink) -> Result<(), Fault> {
+        spans.iter().try_for_each(|rows| self.scan(shard, rows, None, sink))
+    }
 }
 
 /// Starts reading `rows`, which rise and do not overlap.
@@ -41,14 +48,14 @@ pub(crate) fn start_scan(
     let mut sink = Sink {
         batch: CellBatch::default(),
         position: Position::default(),
-        meter: Meter { spans: spans.len(), ..Meter::default() },
+        meter: Meter { spans: spans.clone(), ..Meter::default() },
         backoff: Backoff::new(patience),
         heard: Instant::now(),
         deliveries,
         spares,
     };
     let read_all = move || {
-        let end = spans.into_iter().try_for_each(|span| sink.read(&mut calls, &locator, span));
+        let end = sink.read(&mut calls, &locator, spans.into());
         // Nobody listens if the scanner was dropped.
         let _ = sink.deliveries.send(end.map(|()| None));
     };
@@ -94,23 +101,20 @@ impl Sink {
         sent.map_err(|_| Fault::fatal("the scan was abandoned"))
     }
 
-    fn read(&mut self, calls: &mut impl ScanCalls, locator: &Locator, mut rest: Span) -> Result {
-        self.meter.enter(&rest);
+    fn read(&mut self, calls: &mut impl ScanCalls, locator: &Locator, mut rest: VecDeque<Span>) -> Result {
         while !rest.is_empty() {
             self.heard = Instant::now();
             match self.read_shard(calls, locator, &rest) {
                 Ok(None) => break,
                 Ok(Some(end)) => {
-                    rest.start = end;
+                    skip_to(&mut rest, &end);
                     self.backoff.reset();
                 }
                 Err(fault) => {
                     self.batch.clear();
                     self.backoff.pause(&format!("reading table {}", locator.table()), fault, self.heard)?;
-                    if let Some(last) = self.position.last().filter(|last| rest.contains(last.row)) {
-                        rest.start = last.row.to_vec();
-                        self.position.resumed = true;
-                    }
+                    skip_to(&mut rest, &self.position.row);
+                    self.position.resumed = true;
                     // Stops the retries if the scanner has been dropped.
                     self.deliver().map_err(Fault::into_error)?;
                 }
@@ -119,23 +123,36 @@ impl Sink {
         Ok(())
     }
 
-    /// Reads the part of `rest` that is in its first shard, and returns where that part ends.
+    /// Reads from the start of `rest`, within one shard, and returns where it stopped.
     fn read_shard(
         &mut self,
         calls: &mut impl ScanCalls,
         locator: &Locator,
-        rest: &Span,
+        rest: &VecDeque<Span>,
     ) -> Result<Option<Vec<u8>>, Fault> {
-        let shard = locator.locate(&rest.start)?;
-        let rows = rest.intersect(&shard.rows);
-        let mut after = CellBatch::default();
-        self.position.last().into_iter().filter(|last| last.row == rows.start).for_each(|last| after.push(last));
-        calls.scan(&shard, &rows, after.iter().next(), self).inspect_err(|fault| {
-            if !matches!(fault, Fault::Fatal(_)) {
-                locator.forget(&shard.server);
-            }
-        })?;
-        Ok(rows.end)
+        let shard = locator.locate(&rest[0].start)?;
+        let inside = rest.iter().take(MAX_SPANS).take_while(|span| shard.rows.contains(&span.start));
+        let mut spans: Vec<_> = inside.map(|span| span.intersect(&shard.rows)).collect();
+        let read = if let [rows] = &spans[..] {
+            let mut after = CellBatch::default();
+            self.position.last().into_iter().filter(|last| last.row == rows.start).for_each(|last| after.push(last));
+            calls.scan(&shard, rows, after.iter().next(), self)
+        } else {
+            calls.scan_many(&shard, &spans, self)
+        };
+        if let Err(Fault::Retry(_) | Fault::Unknown(_)) = read {
+            locator.forget(&shard.server);
+        }
+        read?;
+        Ok(spans.pop().and_then(|span| span.end))
+    }
+}
+
+/// Removes the rows before `row`.
+fn skip_to(spans: &mut VecDeque<Span>, row: &[u8]) {
+    spans.drain(..spans.partition_point(|span| !span.ends_after(row)));
+    if let Some(first) = spans.front_mut().filter(|first| first.contains(row)) {
+        first.start = row.to_vec();
     }
 }
 
@@ -189,24 +206,21 @@ impl Position {
 /// Estimates progress from the rows seen. Every span counts the same.
 #[derive(Default)]
 struct Meter {
-    spans: usize,
-    entered: usize,
-    span: Span,
-    first_row: Option<Vec<u8>>,
+    spans: Vec<Span>,
+    /// The span that is being read, and the first row found in it.
+    current: Option<(usize, Vec<u8>)>,
     progress: f32,
 }
 
 impl Meter {
-    fn enter(&mut self, span: &Span) {
-        self.entered += 1;
-        self.span.clone_from(span);
-        self.first_row = None;
-    }
-
     fn advance(&mut self, batch: &CellBatch) {
-        let first = self.first_row.get_or_insert_with(|| batch.get(0).row.to_vec());
-        let within = self.span.fraction(first, batch.get(batch.len() - 1).row);
-        self.progress = ((self.entered - 1) as f32 + within) / self.spans as f32;
+        let row = batch.get(batch.len() - 1).row;
+        let index = self.spans.partition_point(|span| !span.ends_after(row));
+        let Some(span) = self.spans.get(index) else { return };
+        self.current.take_if(|(current, _)| *current != index);
+        let first_row = || batch.iter().map(|cell| cell.row).find(|row| span.contains(row)).unwrap_or(row).to_vec();
+        let (_, first) = self.current.get_or_insert_with(|| (index, first_row()));
+        self.progress = (index as f32 + span.fraction(first, row)) / self.spans.len() as f32;
     }
 }
 

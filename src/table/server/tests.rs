@@ -50,9 +50,9 @@ impl ScanCalls for Scripted {
     }
 }
 
-fn scan(rows: RowRange, scripts: &[&str], patience: Patience) -> Result<String> {
+fn scan(rows: &[RowRange], scripts: &[&str], patience: Patience) -> Result<String> {
     let scripts: Vec<_> = scripts.iter().map(|script| script.to_string()).collect();
-    let mut scanner = start_scan(Scripted(scripts.into_iter()), locator(), &[rows], patience)?;
+    let mut scanner = start_scan(Scripted(scripts.into_iter()), locator(), rows, patience)?;
     let (mut batch, mut names, mut progress) = (CellBatch::default(), Vec::new(), 0.0);
     while scanner.next_batch(&mut batch)? {
         names.extend(batch.iter().map(|cell| format!("{}{}", cell.row.escape_ascii(), cell.family)));
@@ -68,28 +68,35 @@ fn a_scan_that_expires_after_each_cell_in_turn_gives_each_once() {
     let scripts: Vec<_> = (1..=6).map(|count| cells[..count].join(" ") + " !").collect();
     let whole = cells.join(" ");
     let scripts: Vec<_> = scripts.iter().map(String::as_str).chain([whole.as_str(), ""]).collect();
-    assert_eq!(scan(RowRange::ALL, &scripts, PATIENCE).unwrap(), whole);
+    assert_eq!(scan(&[RowRange::ALL], &scripts, PATIENCE).unwrap(), whole);
 }
 
 #[test]
 fn a_scan_that_fails_after_its_last_row_reads_no_further() {
     let rows = RowRange { start: Included("a".into()), end: Included("b".into()) };
-    assert_eq!(scan(rows, &["ax bx !", "ax bx cx"], PATIENCE).unwrap(), "ax bx");
+    assert_eq!(scan(&[rows], &["ax bx !", "ax bx cx"], PATIENCE).unwrap(), "ax bx");
 }
 
 #[test]
 fn an_empty_reply_ends_nothing_and_half_a_reply_is_read_again() {
-    assert_eq!(scan(RowRange::ALL, &["ax - bx,!", "ax,bx", "!", "- zx"], PATIENCE).unwrap(), "ax bx zx");
+    assert_eq!(scan(&[RowRange::ALL], &["ax - bx,!", "ax,bx", "!", "- zx"], PATIENCE).unwrap(), "ax bx zx");
 }
 
 #[test]
 fn a_family_that_appears_before_a_resume_hides_nothing() {
-    assert_eq!(scan(RowRange::ALL, &["ax !", "aw !", "aw ax ay", ""], PATIENCE).unwrap(), "ax aw ay");
+    assert_eq!(scan(&[RowRange::ALL], &["ax !", "aw !", "aw ax ay", ""], PATIENCE).unwrap(), "ax aw ay");
+}
+
+#[test]
+fn a_scan_of_many_rows_resumes_in_the_row_that_it_reached() {
+    let rows = ["a", "b", "c", "z"].map(|row| RowRange::only(row.as_bytes()));
+    let scripts = ["ax", "bx !", "bx by", "cx", "!", "zx"];
+    assert_eq!(scan(&rows, &scripts, PATIENCE).unwrap(), "ax bx by cx zx");
 }
 
 #[test]
 fn a_scan_that_never_gets_further_ends_at_the_deadline() {
-    let error = scan(RowRange::ALL, &["ax !"; 100], Patience(Duration::from_millis(100))).unwrap_err().to_string();
+    let error = scan(&[RowRange::ALL], &["ax !"; 100], Patience(Duration::from_millis(100))).unwrap_err().to_string();
     assert!(error.contains("reading table t passed its deadline") && error.contains("expired"), "{error}");
 }
 
