@@ -11,7 +11,6 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.accumulo.core.client.Accumulo;
 import org.apache.accumulo.core.client.AccumuloClient;
-import org.apache.accumulo.core.client.admin.CompactionConfig;
 import org.apache.accumulo.core.client.admin.NewTableConfiguration;
 import org.apache.accumulo.core.client.security.tokens.PasswordToken;
 import org.apache.accumulo.core.data.Key;
@@ -40,9 +39,11 @@ final class Commands {
   private final MiniAccumuloClusterImpl cluster;
   private final AccumuloClient client;
 
-  Commands(MiniAccumuloClusterImpl cluster) {
+  /** Gives root the labels A and B. */
+  Commands(MiniAccumuloClusterImpl cluster) throws Exception {
     this.cluster = cluster;
     client = Accumulo.newClient().from(cluster.getClientProperties()).build();
+    client.securityOperations().changeUserAuthorizations(client.whoami(), new Authorizations("A", "B"));
   }
 
   /** The second word is a table, unless a comment says otherwise. */
@@ -55,7 +56,6 @@ final class Commands {
       case "split" -> tables.addSplits(name, texts(input));
       case "merge" -> tables.merge(name, null, null);
       case "flush" -> tables.flush(name, null, null, true);
-      case "compact" -> tables.compact(name, new CompactionConfig().setFlush(true).setWait(true));
       case "offline" -> tables.offline(name, true);
       case "namespace" -> client.namespaceOperations().create(name); // a namespace
       case "user" -> addUser(name, words[2], input); // a user, its password; its authorizations
@@ -98,9 +98,7 @@ final class Commands {
   }
 
   private void addUser(String user, String password, List<String> labels) throws Exception {
-    if (!user.equals(client.whoami())) {
-      client.securityOperations().createLocalUser(user, new PasswordToken(password));
-    }
+    client.securityOperations().createLocalUser(user, new PasswordToken(password));
     client.securityOperations().changeUserAuthorizations(user, new Authorizations(labels.toArray(String[]::new)));
   }
 

@@ -53,6 +53,10 @@ pub fn address() -> &'static str {
     SERVER.value("store")
 }
 
+pub fn root_login() -> &'static str {
+    SERVER.value("properties")
+}
+
 /// Held by tests that end a server, and by those that would not survive that.
 pub fn exclusive() -> MutexGuard<'static, ()> {
     static TURN: Mutex<()> = Mutex::new(());
@@ -61,7 +65,7 @@ pub fn exclusive() -> MutexGuard<'static, ()> {
 
 /// Opens the store, as root unless `settings` name another login.
 pub fn try_open(settings: &[(&str, &str)]) -> Result<Arc<dyn Store>, Error> {
-    let mut conf = Conf::from_iter([(keys::ACCUMULO_PROPERTIES, SERVER.value("properties"))]);
+    let mut conf = Conf::from_iter([(keys::ACCUMULO_PROPERTIES, root_login())]);
     conf.extend(settings.iter().copied());
     table::open(address(), &conf)
 }

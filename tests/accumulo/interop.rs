@@ -31,7 +31,6 @@ fn assorted_cells() -> Vec<Owned> {
 #[test]
 fn java_reads_what_we_write_and_we_read_what_java_writes() {
     let labels = || ["A", "B"].map(String::from);
-    ask_with("user root -", labels());
     let cells = assorted_cells();
     let in_java: Vec<_> = cells.iter().map(for_java).collect();
 

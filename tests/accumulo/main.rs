@@ -4,6 +4,7 @@ mod access;
 mod cluster;
 mod faults;
 mod interop;
+mod jobs;
 #[path = "../support/mod.rs"]
 mod support;
 
