@@ -16,6 +16,8 @@ use crate::support::conformance::Table;
 use crate::support::conformance::model::Owned;
 use crate::support::java::{Java, Server};
 
+/// The property that gives a table the [`Gate`].
+pub const GATE: &str = "table.constraint.9=Hindrances$Gate";
 pub const MILLISECOND: i64 = 1_000_000;
 /// A job's timestamp, in 2023.
 pub const T: i64 = 1_700_000_000_000 * MILLISECOND;
@@ -120,6 +122,27 @@ pub fn hex(bytes: impl AsRef<[u8]>) -> String {
 pub fn for_java(cell: &Owned) -> String {
     let parts = [&cell.row, cell.family.as_bytes(), &cell.qualifier, &cell.visibility, &cell.value];
     format!("{},{}", parts.map(hex).join(","), cell.timestamp / MILLISECOND)
+}
+
+/// A row whose first write is held up inside the server, in a table that has the gate.
+pub struct Gate {
+    pub row: String,
+    held: PathBuf,
+}
+
+impl Gate {
+    pub fn new(name: &str) -> Self {
+        let row = file(name, "");
+        Self { held: format!("{row}.held").into(), row }
+    }
+
+    pub fn wait_for_write(&self) {
+        wait_until("a write is held up", || self.held.exists());
+    }
+
+    pub fn open(&self) {
+        fs::remove_file(&self.held).unwrap();
+    }
 }
 
 pub fn wait_until(what: &str, mut done: impl FnMut() -> bool) {

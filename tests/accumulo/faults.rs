@@ -1,40 +1,16 @@
 //! Servers that die, stall and forget, and tablets that split and move.
 
-use std::fs;
-use std::path::PathBuf;
 use std::thread;
 
 use hyperpipes::conf::keys::{ACCUMULO_COMBINERS, STORE_TIMEOUT};
 use hyperpipes::table::{CellBatch, Scan, Scanner, Writer};
 
-use crate::cluster::{self, T, ask, ask_with, assert_fails, create, exclusive, for_java, hex, wait_until};
+use crate::cluster::{self, GATE, Gate, T, ask, ask_with, assert_fails, create, exclusive, for_java, hex, wait_until};
 use crate::support::conformance::model::{Owned, cell, puts};
 use crate::support::conformance::{Table, attempt, drain};
 
-const GATE: &str = "table.constraint.9=Hindrances$Gate";
 const SUMS: &str = "table.iterator.scan.sum=10,org.apache.accumulo.core.iterators.user.SummingCombiner \
                     table.iterator.scan.sum.opt.all=true table.iterator.scan.sum.opt.type=STRING";
-
-/// A row whose first write is held up inside the server, in a table that has the gate.
-struct Gate {
-    row: String,
-    held: PathBuf,
-}
-
-impl Gate {
-    fn new(name: &str) -> Self {
-        let row = cluster::file(name, "");
-        Self { held: format!("{row}.held").into(), row }
-    }
-
-    fn wait_for_write(&self) {
-        wait_until("a write is held up", || self.held.exists());
-    }
-
-    fn open(&self) {
-        fs::remove_file(&self.held).unwrap();
-    }
-}
 
 /// 2,000 rows of 10 cells.
 fn many_cells(value: &str) -> Vec<Owned> {

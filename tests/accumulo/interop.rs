@@ -120,7 +120,7 @@ fn deletes_rows_and_families_of_more_cells_than_one_reply_holds() {
 
 #[test]
 fn reports_what_the_server_refuses() {
-    let table = create("constrained", "table.constraint.9=Hindrances$Gate", &[]);
+    let table = create("constrained", cluster::GATE, &[]);
     let write = |row: &[u8]| table.write(&attempt("job", 0, 0), &puts(&[cell(row, "f", T, "v")]));
     assert_fails(write(b"refused"), &["constrained", "the gate is shut"]);
     assert_fails(write(&vec![b'r'; 1 << 20]), &["rrr", "1 MiB"]);

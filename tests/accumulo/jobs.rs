@@ -1,18 +1,27 @@
 //! The examples on Accumulo, under `run` and `submit`.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Output, Stdio};
 
 use fastrand::Rng;
 use hyperpipes::conf::keys;
 use hyperpipes::table::cut_file;
 
-use crate::cluster::{self, T, add_user, address, ask, ask_with, create, for_java, hex};
+use crate::cluster::{self, GATE, Gate, T, add_user, address, ask, ask_with, create, hex};
 use crate::support::conformance::model::{Owned, cell, puts};
-use crate::support::hadoop::{CURRENT, Hadoop};
+use crate::support::server_jobs::{check_examples, launch};
 
-const HYPERPIPES: &str = env!("CARGO_BIN_EXE_hyperpipes");
+fn settings(login: &str) -> [String; 2] {
+    [format!("{}={}", keys::STORE, address()), format!("{}={login}", keys::ACCUMULO_PROPERTIES)]
+}
+
+/// All that a job printed, as an error if it failed.
+fn printed(output: Output) -> Result<String, String> {
+    let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    if output.status.success() { Ok(text) } else { Err(text) }
+}
 
 /// Runs examples in a folder of its own.
 struct Runner {
@@ -26,25 +35,15 @@ impl Runner {
         Self { how, login: login.into(), folder: tempfile::tempdir().unwrap() }
     }
 
-    /// `flags` have spaces between them. Returns all that was printed, as an error if the job failed.
+    /// `flags` have spaces between them.
+    fn command(&self, example: &str, flags: &str) -> Command {
+        let mut command = launch(self.how, example, &settings(&self.login));
+        command.args(flags.split_whitespace()).current_dir(&self.folder).env("TMPDIR", self.folder.path());
+        command
+    }
+
     fn run(&self, example: &str, flags: &str) -> Result<String, String> {
-        let mut command = match self.how {
-            "submit" => Hadoop::local(CURRENT).command(HYPERPIPES),
-            _ => Command::new(HYPERPIPES),
-        };
-        let program = Path::new(HYPERPIPES).with_file_name("examples").join(example);
-        command.current_dir(&self.folder).env("TMPDIR", self.folder.path()).args([self.how, "-program"]).arg(program);
-        let temporary = self.folder.path().join("hadoop");
-        for (key, value) in [
-            (keys::STORE, address()),
-            (keys::ACCUMULO_PROPERTIES, &self.login),
-            ("hadoop.tmp.dir", temporary.to_str().unwrap()),
-        ] {
-            command.args(["-D", &format!("{key}={value}")]);
-        }
-        let output = command.args(flags.split_whitespace()).output().unwrap();
-        let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-        if output.status.success() { Ok(printed) } else { Err(printed) }
+        printed(self.command(example, flags).output().unwrap())
     }
 
     fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
@@ -56,84 +55,94 @@ impl Runner {
     }
 }
 
-fn without_time(cell: &str) -> &str {
-    cell.rsplit_once(',').unwrap().0
+#[test]
+fn the_examples_work_under_run_and_submit() {
+    let settings = [&settings(cluster::root_login())[..], &[format!("{}=", keys::OUTPUT_VISIBILITY)]].concat();
+    for how in ["run", "submit"] {
+        check_examples(&crate::conformance::subject(), how, &settings);
+    }
 }
 
-fn ingests_twice_and_counts_once(how: &'static str) {
-    let runner = Runner::new(how, cluster::root_login());
-    let table = format!("ingested_by_{how}");
-    create(&table, &cluster::keeping(5), &["0300", "0600"]);
-    let column = |n: usize| format!("{}:é{}", ["a", "a", "b"][n % 3], n % 3);
-    let cells: Vec<_> = (0..3000).map(|n| cell(format!("{:04}", n / 3), &column(n), T, format!("v {n}"))).collect();
-    let mut lines: Vec<_> = (0..3000).map(|n| format!("{:04}\t{}\tv {n}\n", n / 3, column(n))).collect();
-    Rng::with_seed(1).shuffle(&mut lines);
-    runner.write("cells.txt", lines.concat());
-
-    let ingest = format!("-input cells.txt -D hypertable.table.output={table}");
-    let printed = runner.run("ingest", &ingest).unwrap();
-    assert!(printed.contains("3 reducers took 900 to 1197 records"), "{printed}");
-    let (stored, expected) = (ask(&format!("scan {table}")), cells.iter().map(for_java).collect::<Vec<_>>());
-    assert!(stored.iter().map(|cell| without_time(cell)).eq(expected.iter().map(|cell| without_time(cell))));
-
+#[test]
+fn a_second_ingest_adds_versions_and_changes_no_count() {
+    let runner = Runner::new("run", cluster::root_login());
+    create("ingested", &cluster::keeping(5), &["0300", "0600"]);
+    runner.write("cells.txt", (0..2000).rev().map(|n| format!("{:04}\tf:{n}\tv\n", n / 2)).collect::<String>());
+    let ingest = "-input cells.txt -D hypertable.table.output=ingested";
+    let printed = runner.run("ingest", ingest).unwrap();
+    assert!(printed.contains("3 reducers took 600 to 798 records"), "{printed}");
     runner.run("ingest", &format!("{ingest} -reduces 0")).unwrap();
-    assert_eq!(ask(&format!("scan {table}")).len(), 6000);
-    runner
-        .run(
-            "cell_count",
-            &format!("-D hypertable.table.name={table} -D hypertable.table.columns.all=true -output counts"),
-        )
-        .unwrap();
-    assert_eq!(runner.part("counts", 0), b"a\t2000\nb\t1000\n");
-}
-
-#[test]
-fn run_ingests_twice_and_counts_once() {
-    ingests_twice_and_counts_once("run");
-}
-
-#[test]
-fn submit_ingests_twice_and_counts_once() {
-    ingests_twice_and_counts_once("submit");
+    assert_eq!(ask("scan ingested").len(), 4000);
+    runner.run("cell_count", "-D hypertable.table.name=ingested -output counts").unwrap();
+    assert_eq!(runner.part("counts", 0), b"f\t2000\n");
 }
 
 fn files_under(folder: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
     entries.flat_map(|path| if path.is_dir() { files_under(&path) } else { vec![path] }).collect()
+}
+
+/// The arguments and environment of a process and of its descendants.
+fn process_files(id: &str) -> Vec<PathBuf> {
+    let process = Path::new("/proc").join(id);
+    let threads = fs::read_dir(process.join("task")).into_iter().flatten().flatten();
+    let children: String = threads.flat_map(|thread| fs::read_to_string(thread.path().join("children"))).collect();
+    children
+        .split_whitespace()
+        .flat_map(process_files)
+        .chain(["cmdline", "environ"].map(|name| process.join(name)))
+        .collect()
+}
+
+fn holds(path: &Path, text: &str) -> bool {
+    fs::read(path).is_ok_and(|bytes| memchr::memmem::find(&bytes, text.as_bytes()).is_some())
 }
 
 fn keeps_labels_and_the_password_safe(how: &'static str) {
     let (user, password) = (format!("{how}_user"), format!("{how}-Secret-7"));
-    let runner = Runner::new(how, &add_user(&user, &password, &["A", "B"]));
-    let (source, target) = (format!("links_{how}"), format!("backlinks_{how}"));
-    let link = |label: &str| Owned { visibility: label.into(), ..cell("page", &format!("link:to{label}"), T, "") };
-    create(&source, "", &[]).run("load", &puts(&["", "A", "B"].map(link)));
-    create(&target, "", &[]);
+    let login = add_user(&user, &password, &["A", "B"]);
+    let (runner, gate) = (Runner::new(how, &login), Gate::new(&format!("{how}_gate")));
+    let (source, target) = (format!("links_{how}"), format!("inverted_{how}"));
+    let link =
+        |(to, label): (&str, &str)| Owned { visibility: label.into(), ..cell("page", &format!("link:{to}"), T, "") };
+    create(&source, "", &[]).run("load", &puts(&[("open", ""), (&gate.row, "A"), ("hidden", "B")].map(link)));
+    create(&target, GATE, &[]);
     ask(&format!("grant {source} {user} READ"));
     ask(&format!("grant {target} {user} WRITE"));
-    let reading = format!("-D hypertable.table.name={source} -D hypertable.table.columns=link");
-    let invert = |flags: &str| runner.run("invert", &format!("{reading} -D hypertable.table.output={target} {flags}"));
+    // Such an account cannot see that the table has no combiner, and other tests end servers.
+    let tables = format!("-input {source} -D hypertable.table.output={target} -D {}=false", keys::ACCUMULO_COMBINERS);
     let stored = || -> Vec<_> {
-        let cells = ask_with(&format!("scan {target}"), ["A".into()]);
-        cells.iter().map(|cell| without_time(cell).to_owned()).collect()
+        let cells = ask_with(&format!("scan {target}"), ["A".into(), "B".into()]);
+        cells.iter().map(|cell| cell.rsplit_once(',').unwrap().0.to_owned()).collect()
     };
-    let backlink =
-        |row, label| ["to".to_owned() + row, "from".into(), "page".into(), label, "".into()].map(hex).join(",");
+    let backlink = |row: &str, label: &str| [row, "from", "page", label, ""].map(hex).join(",");
 
-    let mut printed = invert("").unwrap_err();
-    assert!(printed.contains(keys::OUTPUT_VISIBILITY), "{printed}");
+    let refusal = runner.run("invert", &tables).unwrap_err();
+    assert!(refusal.contains(keys::OUTPUT_VISIBILITY) && !refusal.contains(&password), "{refusal}");
     assert_eq!(stored(), [""; 0]);
-    printed += &invert("-D hyperpipes.authorizations=").unwrap();
-    assert_eq!(stored(), [backlink("", "".into())]);
-    // This keeps all that the tasks were sent: their configuration and their splits.
-    let kept = "-D mapreduce.pipes.commandfile.preserve=true";
-    printed += &invert(&format!("-D hyperpipes.authorizations=A -D hyperpipes.output.visibility=A {kept}")).unwrap();
-    assert_eq!(stored(), [backlink("", "".into()), backlink("", "A".into()), backlink("A", "A".into())]);
+    runner.run("invert", &format!("{tables} -D hyperpipes.authorizations=")).unwrap();
+    assert_eq!(stored(), [backlink("open", "")]);
 
-    let left: Vec<_> = files_under(runner.folder.path()).iter().flat_map(fs::read).collect();
-    let holds = |bytes: &[u8], text: &str| memchr::memmem::find(bytes, text.as_bytes()).is_some();
-    assert!(left.iter().any(|bytes| holds(bytes, keys::ACCUMULO_PROPERTIES)), "no task's configuration was kept");
-    assert!(!left.iter().any(|bytes| holds(bytes, &password)) && !printed.contains(&password));
+    // The gate holds the last task, so that all of the job's files and processes can be searched.
+    let _turn = cluster::exclusive();
+    let mut command =
+        runner.command("invert", &format!("{tables} -D hyperpipes.authorizations=A -D hyperpipes.output.visibility=A"));
+    let job = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    gate.wait_for_write();
+    let (files, processes) = (files_under(runner.folder.path()), process_files(&job.id().to_string()));
+    let is_private = |path: &Path| {
+        let mut inside = path.ancestors().take_while(|path| *path != runner.folder.path());
+        inside.any(|path| fs::metadata(path).is_ok_and(|status| status.permissions().mode() & 0o077 == 0))
+    };
+    let is_private_copy = |path: &Path| is_private(path) && fs::read(path).ok() == fs::read(&login).ok();
+    let leaks: Vec<_> =
+        files.iter().chain(&processes).filter(|path| holds(path, &password) && !is_private_copy(path)).collect();
+    let saw_job_file = files.iter().any(|path| holds(path, keys::ACCUMULO_PROPERTIES) && path.ends_with("job.xml"));
+    gate.open();
+    assert!(!printed(job.wait_with_output().unwrap()).unwrap().contains(&password));
+    assert!(leaks.is_empty(), "{leaks:?}");
+    assert!(processes.len() >= 4 && (saw_job_file || how == "run"), "searched only {processes:?} and {files:?}");
+    assert_eq!(stored(), [backlink(&gate.row, "A"), backlink("open", ""), backlink("open", "A")]);
 }
 
 #[test]

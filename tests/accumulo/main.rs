@@ -12,7 +12,7 @@ mod conformance {
     use crate::cluster::{self, hex};
     use crate::support::conformance::Subject;
 
-    fn subject() -> Subject {
+    pub fn subject() -> Subject {
         let subject = Subject::new(cluster::open(&[]), |table, families, splits| {
             let versioning = cluster::keeping(families[0].max_versions.unwrap_or(i32::MAX as u32));
             cluster::ask_with(&format!("create {table} {versioning}"), splits.iter().map(hex));
