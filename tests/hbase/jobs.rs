@@ -16,6 +16,11 @@ fn the_examples_work_under_run() {
 }
 
 #[test]
+fn the_examples_work_under_submit() {
+    check_examples(&subject(), "submit", &settings());
+}
+
+#[test]
 fn the_site_file_is_found_through_the_environment() {
     subject().table("found", &["f"], &[]);
     let mut job =

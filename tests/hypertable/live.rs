@@ -1,11 +1,13 @@
 //! The tests that need a live broker.
 
-use std::env;
+use std::{env, fs};
 
 use hyperpipes::table::Family;
 
 use crate::support::conformance::Subject;
-use crate::support::server_jobs::check_examples;
+use crate::support::conformance::model::{cell, puts};
+use crate::support::java::output_of;
+use crate::support::server_jobs::{check_examples, launch};
 use crate::{store, tape};
 
 pub const NAMESPACE: &str = "hyperpipes_test";
@@ -42,6 +44,46 @@ fn settings() -> [String; 1] {
 #[ignore = "needs a live Hypertable"]
 fn the_examples_work_under_run() {
     check_examples(&subject(), "run", &settings());
+}
+
+#[test]
+#[ignore = "needs a live Hypertable"]
+fn the_examples_work_under_submit() {
+    check_examples(&subject(), "submit", &settings());
+}
+
+/// The job file and command line of Hypertable's own MapReduce guide, with a `hypertable.cfg` to name the broker.
+#[test]
+#[ignore = "needs a live Hypertable"]
+fn the_job_of_hypertables_guide_counts_one_family() {
+    let table = subject().table("MyTable", &["Name", "Age", "Sex"], &[]);
+    let columns = [("alice", "Name:first"), ("alice", "Name:last"), ("alice", "Age"), ("bob", "Name"), ("bob", "Sex")];
+    table.run("load", &puts(&columns.map(|(row, column)| cell(row, column, 1, "v"))));
+
+    let (folder, broker) = (tempfile::tempdir().unwrap(), broker());
+    let (host, port) = broker.rsplit_once(':').unwrap();
+    fs::write(folder.path().join("hypertable.cfg"), format!("ThriftBroker.Host={host}\nThriftBroker.Port={port}\n"))
+        .unwrap();
+    let properties = [
+        ("mapred.reduce.tasks", "2"),
+        ("hadoop.pipes.java.recordreader", "false"),
+        ("hadoop.pipes.java.mapper", "false"),
+        ("hadoop.pipes.java.reducer", "false"),
+        ("keep.failed.task.files", "true"),
+        ("hypertable.table.name", "MyTable"),
+        ("hypertable.table.columns.all", "false"),
+        ("hypertable.table.columns", "Name"),
+        ("hypertable.config.path", "hypertable.cfg"),
+        ("hypertable.mapreduce.namespace", NAMESPACE),
+    ];
+    let xml = properties.map(|(name, value)| format!("<property><name>{name}</name><value>{value}</value></property>"));
+    fs::write(folder.path().join("MyJob.xml"), format!("<configuration>{}</configuration>", xml.concat())).unwrap();
+    let flags = "-conf MyJob.xml -input MyTable -inputformat org.hypertable.mapreduce.TableInputFormat \
+                 -jobconf hadoop.pipes.java.recordreader=false,hadoop.pipes.java.recordwriter=false";
+    for how in ["run", "submit"] {
+        let printed = output_of(launch(how, "cell_count", &[]).args(flags.split(' ')).current_dir(folder.path()));
+        assert_eq!(printed, "Name\t3\n", "{how}");
+    }
 }
 
 mod conformance {

@@ -168,6 +168,7 @@ fn scan_options_select_what_they_do_in_any_store(broker: &str) {
         let ranges = [(from.clone(), Unbounded), (Unbounded, up_to), (from, bound(b"a\x01", inclusive))];
         scans.extend(ranges.map(|(start, end)| Scan { rows: vec![RowRange { start, end }], ..all() }));
     }
+    scans.push(Scan { rows: ["", "a", "ab", "c"].map(|row| RowRange::only(row.as_bytes())).to_vec(), ..all() });
     for scan in scans {
         assert_eq!(table.read(&scan), with_options(model.select(&scan), &scan.options), "{scan:?}");
     }

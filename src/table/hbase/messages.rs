@@ -121,6 +121,7 @@ messages! {
         reversed: bool = (bool, tag = "15"),
         include_start: bool = (bool, required, tag = "21"),
         include_stop: bool = (bool, required, tag = "22"),
+        read_type: u32 = (uint32, tag = "23"),
     }
     /// No qualifiers means the whole family.
     Columns {
@@ -129,7 +130,16 @@ messages! {
     }
     Filter {
         class: String = (string, required, tag = "1"),
-        key_only: KeyOnlyFilter = (message, required, tag = "2"),
+        settings: Vec<u8> = (bytes = "vec", required, tag = "2"),
+    }
+    MultiRowRangeFilter {
+        ranges: Vec<RowRange> = (message, repeated, tag = "1"),
+    }
+    /// The stop is exclusive, and open if it is empty.
+    RowRange {
+        start: Vec<u8> = (bytes = "vec", required, tag = "1"),
+        include_start: bool = (bool, required, tag = "2"),
+        stop: Vec<u8> = (bytes = "vec", required, tag = "3"),
     }
     KeyOnlyFilter {
         length_as_value: bool = (bool, required, tag = "1"),

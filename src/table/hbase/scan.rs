@@ -3,7 +3,10 @@
 use std::sync::Arc;
 
 use super::cluster::Cluster;
-use super::messages::{self, Columns, Empty, Filter, KeyOnlyFilter, Region, ScanRequest, ScanResponse, TimeRange};
+use super::messages::{
+    self, Columns, Empty, Filter, KeyOnlyFilter, MultiRowRangeFilter, Region, RowRange, ScanRequest, ScanResponse,
+    TimeRange,
+};
 use super::rpc::Service;
 use super::{MAX_ROW, cells};
 use crate::error::Error;
@@ -12,6 +15,7 @@ use crate::table::{Cell, Scan};
 
 /// The default of Java's client. The server counts the cells' size on its heap.
 const REPLY_BYTES: u64 = 2 << 20;
+const RANDOM_READS: u32 = 2;
 const MOST: u32 = i32::MAX as u32;
 
 /// One scan's calls. Partial rows need no care here, since a batch may end anywhere.
@@ -34,14 +38,10 @@ impl RegionReader {
             qualifiers: qualifiers.into_iter().flatten().map(<[u8]>::to_vec).collect(),
         });
         let options = &scan.options;
-        let filter =
-            (options.keys_only && options.values.is_empty() && options.value_regexp.is_none()).then(|| Filter {
-                class: "org.apache.hadoop.hbase.filter.KeyOnlyFilter".into(),
-                key_only: KeyOnlyFilter { length_as_value: false },
-            });
+        let keys_only = options.keys_only && options.values.is_empty() && options.value_regexp.is_none();
         let template = messages::Scan {
             columns: columns.collect(),
-            filter,
+            filter: keys_only.then(|| filter("KeyOnlyFilter", &KeyOnlyFilter { length_as_value: false })),
             time: Some(time),
             versions: Some(scan.versions.unwrap_or(MOST).min(MOST)),
             reply_bytes: REPLY_BYTES,
@@ -74,17 +74,39 @@ impl RegionReader {
             ..template.clone()
         })
     }
-}
 
-impl ScanCalls for RegionReader {
-    fn scan(&mut self, shard: &Shard, rows: &Span, _after: Option<Cell<'_>>, sink: &mut Sink) -> Result<(), Fault> {
-        let Some(scan) = self.request(rows) else { return Ok(()) };
+    fn read(&self, shard: &Shard, scan: Option<messages::Scan>, sink: &mut Sink) -> Result<(), Fault> {
+        let Some(scan) = scan else { return Ok(()) };
         read_region(&self.cluster.data, shard, scan, 0, |block| {
             let batch = sink.batch();
             cells::decode(block, |cell| from_millis(cell).map(|cell| batch.push(cell)))?;
             sink.deliver()
         })
     }
+}
+
+impl ScanCalls for RegionReader {
+    fn scan(&mut self, shard: &Shard, rows: &Span, _after: Option<Cell<'_>>, sink: &mut Sink) -> Result<(), Fault> {
+        self.read(shard, self.request(rows), sink)
+    }
+
+    /// One scanner seeks from each span to the next.
+    fn scan_many(&mut self, shard: &Shard, spans: &[Span], sink: &mut Sink) -> Result<(), Fault> {
+        // The server can seek only to a legal row.
+        if spans.iter().any(|span| span.start.len() > MAX_ROW) {
+            return spans.iter().try_for_each(|rows| self.scan(shard, rows, None, sink));
+        }
+        let range = |Span { start, end }| RowRange { start, include_start: true, stop: end.unwrap_or_default() };
+        let ranges = MultiRowRangeFilter { ranges: spans.iter().cloned().map(range).collect() };
+        let filter = Some(filter("MultiRowRangeFilter", &ranges));
+        let whole = Span { start: spans[0].start.clone(), end: spans[spans.len() - 1].end.clone() };
+        let look_up = |scan| messages::Scan { filter, cache_blocks: true, read_type: RANDOM_READS, ..scan };
+        self.read(shard, self.request(&whole).map(look_up), sink)
+    }
+}
+
+fn filter(name: &str, settings: &impl prost::Message) -> Filter {
+    Filter { class: format!("org.apache.hadoop.hbase.filter.{name}"), settings: settings.encode_to_vec() }
 }
 
 /// Gives `read` the cell block of every reply, heartbeats included. A `row_limit` of 0 means none.

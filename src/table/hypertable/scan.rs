@@ -9,6 +9,9 @@ use crate::table::Cell;
 use crate::table::server::{Fault, ScanCalls, Shard, Sink, Span};
 use crate::table::thrift::{Fields, structure};
 
+/// The broker starts all of a scanner's intervals at once, and holds up to 1 MB for each.
+const MAX_INTERVALS: usize = 128;
+
 pub(super) struct TableReader {
     pub brokers: Arc<Brokers>,
     pub table: String,
@@ -19,8 +22,12 @@ pub(super) struct TableReader {
 }
 
 impl ScanCalls for TableReader {
-    fn scan(&mut self, _: &Shard, rows: &Span, _after: Option<Cell<'_>>, sink: &mut Sink) -> Result<(), Fault> {
-        let outcome = self.read(rows, sink);
+    fn scan(&mut self, shard: &Shard, rows: &Span, _after: Option<Cell<'_>>, sink: &mut Sink) -> Result<(), Fault> {
+        self.scan_many(shard, std::slice::from_ref(rows), sink)
+    }
+
+    fn scan_many(&mut self, _: &Shard, spans: &[Span], sink: &mut Sink) -> Result<(), Fault> {
+        let outcome = spans.chunks(MAX_INTERVALS).try_for_each(|rows| self.read(rows, sink));
         if let Some(plain) = self.fallback.take_if(|_| outcome.is_err()) {
             self.spec = plain;
         }
@@ -29,7 +36,7 @@ impl ScanCalls for TableReader {
 }
 
 impl TableReader {
-    fn read(&self, rows: &Span, sink: &mut Sink) -> Result<(), Fault> {
+    fn read(&self, rows: &[Span], sink: &mut Sink) -> Result<(), Fault> {
         let Some(spec) = self.spec.for_rows(rows) else { return Ok(()) };
         self.brokers.session(&format!("reading table {}", self.table), |session, namespace| {
             let open = |call: &mut Fields<'_>| {

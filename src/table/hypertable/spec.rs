@@ -96,31 +96,35 @@ impl Spec {
     }
 
     /// What writes the `ScanSpec` for `rows`, or `None` if it could find nothing.
-    pub fn for_rows(&self, rows: &Span) -> Option<impl FnOnce(&mut Fields<'_>)> {
-        let (columns, interval) = (self.columns.as_ref()?, Interval::new(rows)?);
+    pub fn for_rows(&self, rows: &[Span]) -> Option<impl FnOnce(&mut Fields<'_>)> {
+        let (columns, intervals) = (self.columns.as_ref()?, rows.iter().filter_map(Interval::new).collect::<Vec<_>>());
         let (&oldest, &newest) = (self.time.start(), self.time.end());
         // To the servers 0 is no limit, which is never too low.
         let limit = |limit: Option<u64>, offset| limit.and_then(|limit| i32::try_from(limit.checked_add(offset)?).ok());
-        (oldest <= newest && self.versions != Some(0)).then_some(move |spec: &mut Fields<'_>| {
-            let Interval { start, include_start, end, include_end } = interval;
-            let bounds = structure(|bounds| {
-                bounds.field(1, start).field(2, include_start).field(3, end).field(4, include_end);
-            });
-            spec.optional(1, (!start.is_empty() || !end.is_empty()).then_some(List([bounds])));
-            spec.optional(4, limit(self.versions.map(u64::from), 0));
-            spec.optional(5, limit(self.limits.rows, self.limits.row_offset));
-            spec.optional(6, Some(oldest).filter(|&oldest| oldest > i64::MIN)).optional(7, newest.checked_add(1));
-            spec.field(8, List(columns.iter().map(Vec::as_slice))).field(9, self.keys_only);
-            spec.optional(10, limit(self.limits.cells_per_family, 0)).optional(12, self.value_regexp.as_deref());
-            spec.optional(
-                14,
-                limit(self.limits.cells, self.limits.cell_offset).filter(|_| self.limits.row_offset == 0),
-            );
-            let predicates = self.predicates.iter().map(|(family, operation, value)| {
-                structure(|test| _ = test.field(1, family.as_str()).field(3, *operation).field(4, value.as_slice()))
-            });
-            spec.field(17, List(predicates));
-        })
+        (!intervals.is_empty() && oldest <= newest && self.versions != Some(0)).then_some(
+            move |spec: &mut Fields<'_>| {
+                let bounds = intervals.iter().map(|&Interval { start, include_start, end, include_end }| {
+                    structure(move |bounds| {
+                        bounds.field(1, start).field(2, include_start).field(3, end).field(4, include_end);
+                    })
+                });
+                let every_row = matches!(intervals[..], [Interval { start: [], end: [], .. }]);
+                spec.optional(1, (!every_row).then_some(List(bounds)));
+                spec.optional(4, limit(self.versions.map(u64::from), 0));
+                spec.optional(5, limit(self.limits.rows, self.limits.row_offset));
+                spec.optional(6, Some(oldest).filter(|&oldest| oldest > i64::MIN)).optional(7, newest.checked_add(1));
+                spec.field(8, List(columns.iter().map(Vec::as_slice))).field(9, self.keys_only);
+                spec.optional(10, limit(self.limits.cells_per_family, 0)).optional(12, self.value_regexp.as_deref());
+                spec.optional(
+                    14,
+                    limit(self.limits.cells, self.limits.cell_offset).filter(|_| self.limits.row_offset == 0),
+                );
+                let predicates = self.predicates.iter().map(|(family, operation, value)| {
+                    structure(|test| _ = test.field(1, family.as_str()).field(3, *operation).field(4, value.as_slice()))
+                });
+                spec.field(17, List(predicates));
+            },
+        )
     }
 }
 
@@ -152,7 +156,6 @@ fn predicates<'a>(
 }
 
 /// Rows as the broker takes them. An empty bound is open.
-#[derive(Debug, PartialEq)]
 struct Interval<'a> {
     start: &'a [u8],
     include_start: bool,
