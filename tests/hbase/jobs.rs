@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::cluster::{CLUSTER, address, subject};
 use crate::support::java::output_of;
-use crate::support::server_jobs::{check_examples, launch};
+use crate::support::server_jobs::{check_copy, check_examples, launch};
 
 pub fn settings() -> [String; 1] {
     [format!("hyperpipes.store={}", address())]
@@ -18,6 +18,11 @@ fn the_examples_work_under_run() {
 #[test]
 fn the_examples_work_under_submit() {
     check_examples(&subject(), "submit", &settings());
+}
+
+#[test]
+fn a_table_is_copied_there_and_back() {
+    check_copy(&subject(), &address());
 }
 
 #[test]

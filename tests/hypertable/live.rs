@@ -7,7 +7,7 @@ use hyperpipes::table::Family;
 use crate::support::conformance::Subject;
 use crate::support::conformance::model::{cell, puts};
 use crate::support::java::output_of;
-use crate::support::server_jobs::{check_examples, launch};
+use crate::support::server_jobs::{check_copy, check_examples, launch};
 use crate::{store, tape};
 
 pub const NAMESPACE: &str = "hyperpipes_test";
@@ -50,6 +50,12 @@ fn the_examples_work_under_run() {
 #[ignore = "needs a live Hypertable"]
 fn the_examples_work_under_submit() {
     check_examples(&subject(), "submit", &settings());
+}
+
+#[test]
+#[ignore = "needs a live Hypertable"]
+fn a_table_is_copied_there_and_back() {
+    check_copy(&subject(), &format!("hypertable://{}/{NAMESPACE}", broker()));
 }
 
 /// The job file and command line of Hypertable's own MapReduce guide, with a `hypertable.cfg` to name the broker.

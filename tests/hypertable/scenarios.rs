@@ -96,6 +96,8 @@ fn tables_are_created_listed_and_dropped(broker: &str) {
     assert_eq!(store.describe(name).unwrap().families.unwrap(), families);
     store.compact(name).unwrap();
 
+    let unmade = crate::store(broker, "never_made");
+    assert_eq!(unmade.list().unwrap(), [""; 0]);
     let markup = [Family { name: "1</Name>".into(), max_versions: None }];
     for (refused, why) in [
         (store.create(name, &families, &[]), "already exists"),
@@ -104,7 +106,7 @@ fn tables_are_created_listed_and_dropped(broker: &str) {
         (store.create("t", &families, &[b"m".into()]), "chooses a table's split points"),
         (store.remove(name).and_then(|()| store.remove(name)), "no such table"),
         (store.describe(name).map(drop), "no such table"),
-        (crate::store(broker, "never_made").list().map(drop), "never_made: there is no such namespace"),
+        (unmade.describe(name).map(drop), "never_made: there is no such namespace"),
     ] {
         let error = refused.unwrap_err().to_string();
         assert!(error.contains(why), "{error}");

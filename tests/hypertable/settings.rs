@@ -6,7 +6,7 @@ use std::net::TcpListener;
 use hyperpipes::Conf;
 use hyperpipes::table::{open, open_source_store, pin_addresses};
 
-use crate::tape::replay;
+use crate::tape::{replay, serve};
 
 #[test]
 fn the_address_beats_the_job_keys_which_beat_the_file() {
@@ -50,6 +50,18 @@ fn a_broker_that_is_down_is_passed_over_or_named() {
         // The first choice is random.
         for _ in 0..8 {
             assert_eq!(crate::store(&format!("{down},{broker}"), "test").list().unwrap(), ["MyTable"]);
+        }
+    });
+}
+
+#[test]
+fn another_kind_of_server_is_not_tried_until_the_deadline() {
+    let hangs_up = serve(|| |_: &[u8]| None);
+    let error = crate::store(&hangs_up, "test").list().unwrap_err().to_string();
+    assert!(error.starts_with("found no Hypertable ThriftBroker") && error.contains(&hangs_up), "{error}");
+    replay(&["python/create_table"], |broker| {
+        for _ in 0..8 {
+            assert_eq!(crate::store(&format!("{hangs_up},{broker}"), "test").list().unwrap(), ["MyTable"]);
         }
     });
 }

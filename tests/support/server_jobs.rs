@@ -6,7 +6,7 @@ use std::process::Command;
 
 use hyperpipes::table::Scan;
 
-use super::conformance::model::{Owned, by_family_name, cell};
+use super::conformance::model::{Owned, by_family_name, cell, puts};
 use super::conformance::{Subject, Table};
 use super::hadoop::{CURRENT, Hadoop};
 use super::java::output_of;
@@ -62,4 +62,27 @@ pub fn check_examples(subject: &Subject, how: &str, settings: &[String]) {
 
     job("invert", format!("{source} -D hypertable.table.output={}", backlinks.name));
     assert_eq!(contents(&backlinks), inverted);
+}
+
+/// Has `table copy` bring a table from the embedded store to the store at `address` and back, with its versions.
+pub fn check_copy(subject: &Subject, address: &str) {
+    let folder = tempfile::tempdir().unwrap();
+    let local = folder.path().to_str().unwrap();
+    let store = hyperpipes::table::open(local, &hyperpipes::Conf::new()).unwrap();
+    let embedded =
+        Subject::new(store.clone(), move |name, families, splits| store.create(name, families, splits).unwrap());
+    let unit = subject.store.capabilities().time_unit;
+    let one =
+        |n: i64| cell(format!("{:04}", n / 6), ["a:q", "b"][n as usize / 3 % 2], (9 - n % 3) * unit, n.to_le_bytes());
+    let cells: Vec<_> = (0..6000).map(one).collect();
+    let original = embedded.table("original", &["a", "b"], &["0500"]);
+    original.run("load", &puts(&cells));
+
+    // It exists only if an earlier run made it.
+    let _ = subject.store.remove("copied");
+    for (table, from, copy, to) in [("original", local, "copied", address), ("copied", address, "returned", local)] {
+        output_of(Command::new(HYPERPIPES).args(["table", "copy", table, copy, "--store", from, "--to", to]));
+    }
+    assert!(Table { store: subject.store.clone(), name: "copied".into() }.all() == cells);
+    assert!(Table { name: "returned".into(), ..original }.all() == cells);
 }

@@ -4,7 +4,7 @@
 //! piece of work opens and closes its own, on one connection.
 
 use std::hash::{BuildHasher, RandomState};
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use super::settings::Settings;
 use crate::error::{Error, Result};
@@ -20,6 +20,8 @@ pub(super) struct Brokers {
     namespace: String,
     servers: Vec<String>,
     turn: AtomicUsize,
+    /// Whether any of them has ever answered a call.
+    answered: AtomicBool,
     pool: Pool,
 }
 
@@ -38,10 +40,9 @@ impl Brokers {
                 break;
             }
         }
-        let unreachable =
-            |fault: Fault| Error::Store(format!("found no Hypertable ThriftBroker: {}", fault.into_error()));
-        let turn = AtomicUsize::new(reached.map_err(unreachable)?);
-        Ok(Self { patience, namespace: settings.namespace.clone(), servers, turn, pool })
+        servers.rotate_left(reached.map_err(no_broker)?);
+        let (turn, answered) = Default::default();
+        Ok(Self { patience, namespace: settings.namespace.clone(), servers, turn, answered, pool })
     }
 
     /// Does `work` in the namespace. `subject` reads like "reading table x". A failure that may pass sends later
@@ -51,15 +52,25 @@ impl Brokers {
         subject: &str,
         work: impl FnOnce(&mut Session<'_>, i64) -> Result<T, Fault>,
     ) -> Result<T, Fault> {
-        self.connected(subject, |session| {
-            let open = |call: &mut Fields<'_>| _ = call.field(1, self.namespace.as_str());
-            session.holding(["namespace_open", "namespace_close"], open, work)
-        })
+        self.connected(subject, |session| session.in_namespace(work))
     }
 
     /// Like [`session`](Self::session), with retries.
     pub fn ask<T>(&self, subject: &str, work: impl Fn(&mut Session<'_>, i64) -> Result<T, Fault>) -> Result<T> {
         self.patience.retry(subject, || self.session(subject, &work))
+    }
+
+    /// Like [`ask`](Self::ask), but a namespace that is yet to be made gives an empty answer.
+    pub fn ask_if_made<T: Default>(
+        &self,
+        subject: &str,
+        work: impl Fn(&mut Session<'_>, i64) -> Result<T, Fault>,
+    ) -> Result<T> {
+        let ask = |session: &mut Session<'_>| {
+            let answer = session.in_namespace(&work);
+            session.excusing(NO_SUCH_NAMESPACE, answer)
+        };
+        self.patience.retry(subject, || self.connected(subject, ask))
     }
 
     /// Creates the namespace and its parents, where they are missing.
@@ -69,9 +80,8 @@ impl Brokers {
         ends.filter(|&end| end > 0).try_for_each(|end| {
             let create = |session: &mut Session<'_>| {
                 let name = |call: &mut Fields<'_>| _ = call.field(1, &self.namespace[..end]);
-                session
-                    .call("namespace_create", name, |_| Ok(()))
-                    .or_else(|fault| if session.refusal == Some(NAMESPACE_EXISTS) { Ok(()) } else { Err(fault) })
+                let created = session.call("namespace_create", name, |_| Ok(()));
+                session.excusing(NAMESPACE_EXISTS, created)
             };
             self.patience.retry(&subject, || self.connected(&subject, create))
         })
@@ -81,24 +91,31 @@ impl Brokers {
         let turn = self.turn.load(Ordering::Relaxed);
         let mut outcome = None;
         let lent = self.pool.with(&self.servers[turn % self.servers.len()], |connection| {
-            let mut session = Session { connection, subject, namespace: &self.namespace, broken: false, refusal: None };
+            let mut session = Session { connection, subject, brokers: self, broken: false, refusal: None };
             outcome = Some(work(&mut session));
             // Work that is done stays done, even if the connection broke while its handles were being closed.
             if session.broken { Err(Fault::retry("the connection broke")) } else { Ok(()) }
         });
-        let outcome = outcome.unwrap_or_else(|| lent.and(Err(Fault::retry("no connection"))));
-        if matches!(outcome, Err(Fault::Retry(_) | Fault::Unknown(_))) {
-            self.turn.store(turn + 1, Ordering::Relaxed);
-        }
-        outcome
+        let fault = match outcome.unwrap_or_else(|| lent.and(Err(Fault::retry("no connection")))) {
+            Err(fault @ (Fault::Retry(_) | Fault::Unknown(_))) => fault,
+            settled => return settled,
+        };
+        self.turn.store(turn + 1, Ordering::Relaxed);
+        // Each has had its turn, so the address is likely that of another kind of server.
+        let hopeless = turn + 1 >= self.servers.len() && !self.answered.load(Ordering::Relaxed);
+        Err(if hopeless { Fault::Fatal(no_broker(fault)) } else { fault })
     }
+}
+
+fn no_broker(fault: Fault) -> Error {
+    Error::Store(format!("found no Hypertable ThriftBroker: {}", fault.into_error()))
 }
 
 /// A connection, for one piece of work.
 pub(super) struct Session<'a> {
     connection: &'a mut Connection,
     subject: &'a str,
-    namespace: &'a str,
+    brokers: &'a Brokers,
     broken: bool,
     /// The code with which the broker refused the last call.
     refusal: Option<i64>,
@@ -115,6 +132,7 @@ impl Session<'_> {
         self.refusal = None;
         let mut reply =
             Protocol::Binary.call(self.connection, method, arguments).inspect_err(|_| self.broken = true)?;
+        self.brokers.answered.store(true, Ordering::Relaxed);
         reply.fields(|field, id| {
             if id == 0 {
                 return read(field);
@@ -143,6 +161,16 @@ impl Session<'_> {
         outcome
     }
 
+    fn in_namespace<T>(&mut self, work: impl FnOnce(&mut Self, i64) -> Result<T, Fault>) -> Result<T, Fault> {
+        let namespace = self.brokers.namespace.as_str();
+        self.holding(["namespace_open", "namespace_close"], |call| _ = call.field(1, namespace), work)
+    }
+
+    /// Takes a refusal of the last call with `code` for an empty answer.
+    fn excusing<T: Default>(&self, code: i64, outcome: Result<T, Fault>) -> Result<T, Fault> {
+        if self.refusal == Some(code) { Ok(T::default()) } else { outcome }
+    }
+
     fn refused(&self, method: &str, code: i64) -> Fault {
         let (passing, cause) = match code {
             4 => (true, "the broker's own request timed out"),
@@ -160,7 +188,7 @@ impl Session<'_> {
             0x9_0001..=0x9_0003 => (true, "the broker has forgotten a handle"),
             _ => (false, "the broker's log has the cause"),
         };
-        let Self { subject, namespace, connection, .. } = self;
+        let Self { subject, brokers: Brokers { namespace, .. }, connection, .. } = self;
         let error = Error::Store(format!(
             "{subject} in hypertable://{}/{namespace}: {cause} (error {code} from {method})",
             connection.server()

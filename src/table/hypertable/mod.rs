@@ -112,7 +112,7 @@ impl Store for Hypertable {
     }
 
     fn list(&self) -> Result<Vec<String>> {
-        self.brokers.ask("listing the tables", |session, namespace| {
+        self.brokers.ask_if_made("listing the tables", |session, namespace| {
             let mut tables = Vec::new();
             let arguments = |call: &mut Fields<'_>| _ = call.field(1, namespace);
             session.call("namespace_get_listing", arguments, |listing| {
