@@ -1,11 +1,11 @@
 //! Adds one day of the families `clicks` and `views` to monthly totals in a second table.
 //!
 //! Each source cell holds a whole number, and its timestamp gives its day, in UTC. For each row and family the output
-//! table gets `day:2024-05-13/clicks` and `month:2024-05/clicks`. A month is summed afresh from its days, and every
-//! total is written at the month's first instant, so running a day again leaves the same table.
+//! table gets `day:2024-05-13/clicks` and `month:2024-05/clicks`. A month is summed afresh from its days, and only
+//! totals that change are written, so running a day again leaves the same table.
 //!
 //! ```sh
-//! hyperpipes table create totals day month
+//! hyperpipes table create totals day month --max-versions 1
 //! hyperpipes run -program daily_summary -input events -D hypertable.table.output=totals \
 //!   -D hypertable.table.columns=clicks,views \
 //!   -D "hypertable.mapreduce.input.scan_spec.timestamp_interval=2024-05-13 <= TIMESTAMP < 2024-05-14"
@@ -29,8 +29,8 @@ fn number(value: &[u8]) -> Result<i64> {
     text.trim().parse().map_err(|_| format!("{text:?} is not a whole number").into())
 }
 
-fn add(total: i64, value: &[u8]) -> Result<i64> {
-    Ok(total.checked_add(number(value)?).ok_or("a total does not fit in 64 bits")?)
+fn add(total: i64, amount: i64) -> Result<i64> {
+    Ok(total.checked_add(amount).ok_or("a total does not fit in 64 bits")?)
 }
 
 fn totals_of(row: Row<'_>) -> Result<Totals> {
@@ -38,35 +38,39 @@ fn totals_of(row: Row<'_>) -> Result<Totals> {
     for cell in row.cells() {
         let day = Offset::UTC.to_datetime(Timestamp::from_nanosecond(cell.timestamp.into())?).date();
         let total = totals.entry((cell.family.into(), day)).or_default();
-        *total = add(*total, cell.value)?;
+        *total = add(*total, number(cell.value)?)?;
     }
     Ok(totals)
 }
 
 fn update(pending: &mut Vec<(Vec<u8>, Totals)>, stored: &mut Lookup, table: &mut TableWriter) -> Result {
-    let found = stored.rows(pending.iter().map(|(row, _)| row))?;
-    for (row, totals) in pending.drain(..) {
+    let found = stored.rows(pending.iter().map(|(key, _)| key))?;
+    for (key, totals) in pending.drain(..) {
+        let old = found.get(&key);
         let mut days = BTreeMap::new();
-        for cell in found.get(&row).iter().flat_map(|row| row.cells()) {
-            days.insert(String::from_utf8(cell.qualifier.to_vec())?, cell.value.to_vec());
+        for cell in old.iter().flat_map(|row| row.family("day")) {
+            days.insert(String::from_utf8(cell.qualifier.to_vec())?, number(cell.value)?);
         }
-        days.extend(totals.iter().map(|((family, day), total)| (format!("{day}/{family}"), total.to_string().into())));
+        days.extend(totals.iter().map(|((family, day), total)| (format!("{day}/{family}"), *total)));
 
+        let mut store = |family, name: String, total: i64| match old.and_then(|row| row.get(family, &name)) {
+            Some(cell) if cell.value == total.to_string().as_bytes() => Ok(()),
+            _ => table.put(&key, family, name, total.to_string()),
+        };
         for ((family, day), total) in totals {
             let month = day.strftime("%Y-%m").to_string();
             let in_month =
                 |name: &str| name.starts_with(&month) && name.split_once('/').is_some_and(|(_, of)| of == family);
-            let sum = days.iter().filter(|(name, _)| in_month(name)).try_fold(0, |sum, (_, value)| add(sum, value))?;
-            let instant = Offset::UTC.to_timestamp(day.first_of_month().into())?.as_nanosecond().try_into()?;
-            table.put_at(&row, "day", format!("{day}/{family}"), instant, total.to_string())?;
-            table.put_at(&row, "month", format!("{month}/{family}"), instant, sum.to_string())?;
+            let sum = days.iter().filter(|(name, _)| in_month(name)).try_fold(0, |sum, (_, total)| add(sum, *total))?;
+            store("day", format!("{day}/{family}"), total)?;
+            store("month", format!("{month}/{family}"), sum)?;
         }
     }
     Ok(())
 }
 
 fn map(task: &Task, rows: &mut Input<Rows>, table: &mut TableWriter) -> Result {
-    let mut stored = task.table(&task.conf().require("hypertable.table.output")?)?.families(["day"]);
+    let mut stored = task.table(&task.conf().require("hypertable.table.output")?)?;
     let mut pending = Vec::new();
     while let Some(row) = rows.next()? {
         pending.push((row.key().to_vec(), totals_of(row)?));

@@ -5,5 +5,6 @@ pub mod conformance;
 pub mod file_system;
 pub mod hadoop;
 pub mod java;
+pub mod local;
 pub mod oracle;
 pub mod server_jobs;
