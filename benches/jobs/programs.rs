@@ -127,6 +127,7 @@ impl<'a> Programs<'a> {
         // By default a client asks only every second or five whether its job has ended.
         command
             .args(["completion", "progressmonitor"].map(|poll| format!("-Dmapreduce.client.{poll}.pollinterval=50")));
+        command.args(["map", "reduce"].map(|task| format!("-Dmapreduce.local.{task}.tasks.maximum=1")));
         if work.cluster.is_some() {
             // The test cluster holds its JVMs to the first compiler, to start them sooner.
             command.args(["map", "reduce"].map(|task| format!("-Dmapreduce.{task}.java.opts=-XX:TieredStopAtLevel=4")));

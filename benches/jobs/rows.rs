@@ -115,6 +115,7 @@ pub fn all() -> Vec<Row> {
         row("cluster/sort", Data::Records, &[SUBMIT, JAVA], 2, &[faster(SUBMIT, JAVA, 0.0)]),
         store("store/scan", |_| "cargo bench --quiet --bench scan".into()),
         store("store/accumulo", |options| server_store("accumulo", options)),
+        store("store/hbase", |options| server_store("hbase", options)),
     ]
 }
 
