@@ -1,4 +1,33 @@
-//! Rust map and reduce functions on stock Hadoop, through the Pipes protocol.
+//! Rust map and reduce functions on stock Hadoop, through the Pipes protocol, with native access to
+//! Bigtable-style tables.
+//!
+//! A job is an executable whose `main` calls [`main`] with a [`Job`]. `hyperpipes run` starts it on this machine,
+//! and `hyperpipes submit` on Hadoop. A [`Harness`] runs it in a unit test.
+//!
+//! | Cargo feature | Gives a job |
+//! |---|---|
+//! | `embedded`, `accumulo`, `hbase`, `hypertable` | That table store |
+//! | `hdfs` | Text files and embedded tables on `hdfs://` |
+//! | `cli` | Nothing: it builds the `hyperpipes` command |
+//!
+//! ```
+//! use hyperpipes::{Harness, Input, Job, Long, Output, Result, Task, Text};
+//!
+//! fn map(_: &Task, lines: &mut Input<(Long, Text)>, out: &mut Output<Text, Long>) -> Result {
+//!     while let Some((_offset, line)) = lines.next()? {
+//!         for word in line.split(u8::is_ascii_whitespace) {
+//!             out.emit(word, 1)?;
+//!         }
+//!     }
+//!     Ok(())
+//! }
+//!
+//! let job = Job::new(map).combine(|sum, count| *sum += count);
+//! assert_eq!(Harness::new(job).lines(["to be or", "to"]).run()?.text(), "be\t1\nor\t1\nto\t2\n");
+//! # Ok::<(), hyperpipes::Error>(())
+//! ```
+//!
+//! The manual is in the package's `docs` folder; start with `writing-jobs.md`.
 
 pub mod conf;
 mod entry;
@@ -26,3 +55,8 @@ pub use wire::{
     Binary, Bool, Byte, Double, Encode, Float, Grouped, Int, Key, Long, Null, Short, ShuffleKey, Text, Utf8, VInt,
     VLong, Writable,
 };
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/writing-jobs.md")]
+struct Manual;

@@ -1,4 +1,5 @@
 //! The job API, through the test harness.
 
 mod jobs;
+mod manual;
 mod shuffle;
