@@ -1,17 +1,162 @@
-//! The embedded store through the library.
+//! The embedded store's reads and writes.
 
-use hyperpipes::{Conf, table};
+use std::collections::BTreeMap;
 
-use crate::support::conformance::Subject;
+use fastrand::Rng;
+use hyperpipes::Conf;
+use hyperpipes::table::{Cell, Change, Family, Mutation, Outcome, Scan};
 
-/// A store in a folder of its own, which goes when the subject does.
-pub fn subject() -> Subject {
-    let folder = tempfile::tempdir().unwrap();
-    let store = table::open(folder.path().to_str().unwrap(), &Conf::new()).unwrap();
-    Subject::new(store.clone(), move |name, families, splits| {
-        let _keep = &folder;
-        store.create(name, families, splits).unwrap();
+use crate::sandbox::{Sandbox, assert_says};
+use crate::support::conformance::checks::{Dice, FAMILIES};
+use crate::support::conformance::model::{Edit, Model, cell, puts};
+use crate::support::conformance::{Subject, attempt, drain};
+
+/// A store that is removed when the subject is dropped.
+fn subject() -> Subject {
+    let sandbox = Sandbox::new();
+    Subject::new(sandbox.subject().store, move |name, families, splits| {
+        (sandbox.subject().make_table)(name, families, splits)
     })
 }
 
 crate::conformance_tests!(subject());
+
+#[test]
+fn agrees_with_the_model_across_blocks_merges_and_compactions() {
+    // Large values put the edges of blocks inside rows and columns; small ones make commits merge files.
+    for (seed, padding, rounds, edits) in [(1, 0, 30, 12), (2, 60_000, 5, 150), (3, 0, 8, 300)] {
+        let subject = subject();
+        let table = subject.table("t", &FAMILIES, &["b"]);
+        let (mut dice, mut model) = (Dice::new(&subject, seed), Model::default());
+        dice.padding = padding;
+        for round in 0..rounds {
+            let edits = dice.edits(round, edits);
+            edits.iter().for_each(|edit| model.apply(edit));
+            table.run(&format!("round-{round}"), &edits);
+            dice.compare(&table, &model, 5);
+            if edits.len() > 100 && round % 3 == 2 {
+                table.store.compact("t").unwrap();
+                dice.compare(&table, &model, 5);
+            }
+        }
+    }
+}
+
+#[test]
+fn sorts_any_order_of_rows_and_keeps_the_last_of_equal_puts() {
+    let mut rng = Rng::with_seed(4);
+    let mut key = |shared: &str| {
+        [shared.as_bytes(), &rng.choose_multiple([0, 0, 1, b'a', b'b', 255], 3), &[0; 2][..rng.usize(..3)]].concat()
+    };
+    let shapes: [Vec<Vec<u8>>; 3] = [
+        (0..9000).map(|_| key("")).collect(),
+        (0..9000).map(|n| key(["http://example.org/a/long/shared/prefix/", "http://example.org/b"][n % 2])).collect(),
+        // Rising stretches, each longer than the writer gathers at a time.
+        (0..9000).map(|n| format!("{:05}", n % 3000 / 2).into_bytes()).collect(),
+    ];
+    for rows in shapes {
+        let subject = subject();
+        let table = subject.table("t", &["f"], &[]);
+        let cells: Vec<_> = rows
+            .iter()
+            .zip(0..)
+            .map(|(row, n)| cell(row, &format!("f:{}", n * 7 % 40), 1, format!("{n:200}")))
+            .collect();
+        table.run("job", &puts(&cells));
+        let last: BTreeMap<_, _> = cells.iter().map(|cell| ((&cell.row, &cell.qualifier), cell.clone())).collect();
+        assert!(table.all() == last.into_values().collect::<Vec<_>>());
+    }
+}
+
+#[test]
+fn rising_rows_make_one_file_whatever_the_order_within_them() {
+    let subject = subject();
+    let table = subject.table("t", &["f"], &[]);
+    let cells: Vec<_> =
+        (0..9000).map(|n| cell(format!("{:05}", n / 3), &format!("f:{}", 2 - n % 3), 1, [0; 400])).collect();
+    table.run("job", &puts(&cells));
+    assert_eq!(table.store.files("t").unwrap().paths.len(), 1);
+    assert_eq!(table.all().len(), cells.len());
+}
+
+#[test]
+fn a_time_interval_does_not_bring_back_surplus_versions() {
+    let sandbox = Sandbox::new();
+    let table = sandbox.table("t");
+    table.store.create("t", &[Family { name: "f".into(), max_versions: Some(1) }], &[]).unwrap();
+    table.run("old", &puts(&[cell("r", "f", 1, "old")]));
+    table.run("new", &puts(&[cell("r", "f", 9, "new")]));
+    assert_eq!(table.read(&Scan { time: 0..=5, ..Scan::everything() }), []);
+}
+
+#[test]
+fn a_delete_hides_an_older_cell_that_is_written_later() {
+    let subject = subject();
+    let table = subject.table("t", &["f"], &[]);
+    table.run("delete", &[Edit(Change::DeleteRow, cell("r", "", 5, ""))]);
+    table.run("put", &puts(&[cell("r", "f:a", 5, "hidden"), cell("r", "f:b", 6, "shown")]));
+    assert_eq!(table.all(), [cell("r", "f:b", 6, "shown")]);
+}
+
+#[test]
+fn a_growing_table_gains_tablets_and_gives_a_parallel_job() {
+    let subject = subject();
+    let table = subject.table("t", &["large", "small"], &[]);
+    let (attempt, value) = (attempt("job", 0, 0), vec![0; 100_000]);
+    let mut writer = table.store.writer("t", &attempt, 8 << 20).unwrap();
+    for number in 0..2200 {
+        let row = format!("{number:05}");
+        for (family, value) in [("large", &value[..]), ("small", b"v")] {
+            let cell = Cell { row: row.as_bytes(), family, value, ..Cell::default() };
+            writer.write(&Mutation { change: Change::Put, cell }).unwrap();
+        }
+    }
+    writer.finish().unwrap();
+    table.settle(Outcome::CommitAttempt(&attempt));
+    table.settle(Outcome::CommitJob("job"));
+    assert_eq!(table.store.describe("t").unwrap().tablets.len(), 3);
+
+    let mut source = table.source(Scan::default());
+    source.scan.options.keys_only = true;
+    let splits = source.plan(&Conf::new(), 9).unwrap();
+    let cells: Vec<_> = splits.iter().map(|split| drain(source.open(split).unwrap()).unwrap().len()).collect();
+    assert_eq!((cells.len(), cells.iter().sum::<usize>()), (9, 4400));
+    assert!(cells.iter().all(|count| (380..600).contains(count)), "uneven splits: {cells:?}");
+}
+
+#[test]
+fn many_small_commits_leave_few_files() {
+    let subject = subject();
+    let table = subject.table("t", &["f"], &[]);
+    for number in 0..40 {
+        table
+            .run(&format!("job-{number}"), &puts(&[cell("r", "f", 1, number.to_string()), cell([number], "f", 1, "")]));
+    }
+    assert!(table.store.files("t").unwrap().paths.len() < 12);
+    assert_eq!(table.all()[40..], [cell("r", "f", 1, "39")]);
+}
+
+#[test]
+fn refuses_bad_names_and_oversized_keys() {
+    let sandbox = Sandbox::new();
+    let subject = sandbox.subject();
+    let create = |table: &str, families: &[&str]| {
+        let families: Vec<_> = families.iter().map(|&name| Family { name: name.into(), max_versions: None }).collect();
+        subject.store.create(table, &families, &[]).unwrap_err()
+    };
+    let table = subject.table("t", &["f"], &[]);
+    std::fs::create_dir_all(sandbox.path("tables/photos/holiday")).unwrap();
+    assert_says(create("t", &["f"]), "already exists");
+    assert_says(create("photos", &["f"]), "already holds holiday");
+    assert_says(subject.store.remove("photos").unwrap_err(), "does not exist");
+    assert_says(create("a/b", &["f"]), "may not hold '/'");
+    assert_says(create("..", &["f"]), "may not begin with a dot");
+    assert_says(create("u", &["f:q"]), "may not hold ':'");
+    assert_says(create("u", &["f", "f"]), "named twice");
+    assert_says(create("u", &[]), "1 to 255 families");
+    assert_says(
+        table.write(&attempt("job", 0, 0), &puts(&[cell(vec![0; 2 << 20], "f", 1, "")])).unwrap_err(),
+        "at most",
+    );
+    assert_eq!(subject.store.list().unwrap(), ["t"]);
+}

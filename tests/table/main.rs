@@ -1,5 +1,15 @@
 //! The table model, the embedded store and the `table` commands.
 
+mod commands;
+mod commits;
+mod copy;
+mod damage;
 mod embedded;
+mod faults;
+mod format;
+mod job_keys;
+mod loading;
+mod memory;
+mod sandbox;
 #[path = "../support/mod.rs"]
 mod support;

@@ -8,6 +8,7 @@ use crate::table::store::no_such_family;
 const SEPARATORS: [u8; 4] = *b"\t,;|";
 /// A header must come within this many lines that are not blank.
 const MOST_TITLE_LINES: usize = 20;
+const LINES_TO_CONSULT: usize = 10;
 
 pub(super) struct Layout {
     pub syntax: Syntax,
@@ -21,7 +22,7 @@ pub(super) enum Syntax {
     /// Hypertable's: tabs and backslash escapes.
     Tabs(LineEnd),
     /// With quotes. Fields are trimmed if the header's are padded.
-    Csv { separator: u8, padded: bool },
+    Csv { separator: u8, padded: bool, end: LineEnd },
 }
 
 /// A value may end in CR, so CR counts as part of a line's end only if the file is like that throughout.
@@ -82,21 +83,29 @@ pub(super) fn detect(head: &[u8], schema: Schema<'_>) -> Result<Option<Layout>, 
             _ if memchr::memchr_iter(b'\n', lines).all(|at| lines[..at].ends_with(b"\r")) => LineEnd::CrLf,
             _ => LineEnd::Lf,
         };
-        match (header, data) {
-            (Some((b'\t', Meaning::Rows { .. })), Some(_)) if schema.families.is_some() && text[0] != b'#' => {
-                return Err((
-                    number,
-                    "it could be a header or a cell; begin the file with a header that starts with #".into(),
-                ));
+        let is_header = match (&header, data) {
+            (Some((separator, meaning)), Some(_)) if !is_marked(text, *separator, meaning) => {
+                let unclear = "it could be a header or a cell; begin the file with a header that starts with #";
+                // An empty value is ordinary, and a column with no name is not.
+                let has_empty_value = text.strip_suffix(b"\r").unwrap_or(text).ends_with(b"\t");
+                let is_cell = cells_follow(&head[offset..], end, schema).or(has_empty_value.then_some(true));
+                !is_cell.ok_or_else(|| (number, unclear.to_owned()))?
             }
-            (Some((separator, meaning)), data) if data.is_none() || is_marked(text, separator, &meaning) => {
+            _ => true,
+        };
+        match (header.filter(|_| is_header), data) {
+            (Some((separator, meaning)), _) => {
                 if let Some(&(number, text)) = titles.iter().find(|(_, text)| fields(text, separator).len() > 1) {
                     return Err((number, why_no_header(text, schema)));
                 }
                 let syntax = if is_marked(text, separator, &meaning) {
                     Syntax::Tabs(line_end(line))
                 } else {
-                    Syntax::Csv { separator, padded: text.windows(2).any(|pair| pair == [separator, b' ']) }
+                    Syntax::Csv {
+                        separator,
+                        padded: text.windows(2).any(|pair| pair == [separator, b' ']),
+                        end: line_end(line),
+                    }
                 };
                 return Ok(Some(Layout { syntax, meaning, preamble: (offset, number) }));
             }
@@ -115,6 +124,17 @@ pub(super) fn detect(head: &[u8], schema: Schema<'_>) -> Result<Option<Layout>, 
         .find(has_fields)
         .or(titles.first())
         .map_or(Ok(None), |&(number, text)| Err((number, why_no_header(text, schema))))
+}
+
+/// Whether the next lines are all cells of the table, or none are. `None` if they leave it open.
+fn cells_follow(rest: &[u8], end: u8, schema: Schema<'_>) -> Option<bool> {
+    // Where any family will do, so will any line. Hypertable takes such a file for cells.
+    if schema.families.is_none() {
+        return Some(true);
+    }
+    let lines = rest.split(|&byte| byte == end).filter(|line| !line.trim_ascii().is_empty());
+    let mut verdicts = lines.take(LINES_TO_CONSULT).map(|line| headless_cells(line, schema).is_some());
+    verdicts.next().filter(|&first| verdicts.all(|verdict| verdict == first))
 }
 
 /// Whether a header is Hypertable's own, and not a spreadsheet's.
@@ -137,7 +157,7 @@ fn header(line: &[u8], separator: u8, schema: Schema<'_>) -> Result<Meaning, Str
         return Ok(Meaning::Cells(cells));
     }
     let [key, _, ..] = &names[..] else {
-        return Err("it needs a row's key and a column, separated by a tab, a comma, a semicolon or |".into());
+        return Err("it has no tab, comma, semicolon or | between two names".into());
     };
     let mut columns = Vec::new();
     for name in &names[1..] {
@@ -195,9 +215,16 @@ fn headless_cells(line: &[u8], schema: Schema<'_>) -> Option<CellFields> {
 fn why_no_header(line: &[u8], schema: Schema<'_>) -> String {
     let separator =
         SEPARATORS.into_iter().rev().max_by_key(|&separator| fields(line, separator).len()).unwrap_or(b'\t');
+    let shown = quoted(line.trim_ascii_end());
+    let names = fields(line, separator);
+    if ["column", "value"].iter().any(|word| names.iter().any(|name| name.eq_ignore_ascii_case(word.as_bytes()))) {
+        return format!("the header {shown} must name row, column and value, and besides them only timestamp or label");
+    }
     let cause = header(line, separator, schema).err().unwrap_or_default();
-    let line = quoted(line.trim_ascii_end());
-    format!("{line} is neither a header nor a cell of the table. Read as a header: {cause}")
+    format!(
+        "{shown} is not a header: {cause}. A header names the row's key and then the columns; \
+         a file with none must begin with a cell, as row<TAB>column<TAB>value"
+    )
 }
 
 impl Schema<'_> {

@@ -27,7 +27,7 @@ pub(super) fn read(
     let take = |fields: &ByteRecord| if fields.as_slice().trim_ascii().is_empty() { Ok(()) } else { take(fields) };
     match syntax {
         Syntax::Tabs(end) => read_tabs(BufReader::with_capacity(READ_BYTES, text), end, skip_nulls, take),
-        Syntax::Csv { separator, padded } => read_csv(text, separator, padded, take),
+        Syntax::Csv { separator, padded, end } => read_csv(text, separator, padded, end, take),
     }
 }
 
@@ -102,6 +102,7 @@ fn read_csv(
     text: impl Read,
     separator: u8,
     padded: bool,
+    end: LineEnd,
     mut take: impl FnMut(&ByteRecord) -> Result<(), String>,
 ) -> Result<(), Fault> {
     let mut reader = csv::ReaderBuilder::new()
@@ -114,7 +115,7 @@ fn read_csv(
     let mut fields = ByteRecord::new();
     loop {
         let read = reader.read_byte_record(&mut fields);
-        let refuse = |cause: String| Err((first_line(&fields, reader.position().line()), cause));
+        let refuse = |cause: String| Err((first_line(&fields, reader.position().line(), end), cause));
         if let Err(cause) = read {
             return refuse(unreadable(cause.into()));
         } else if reader.get_ref().limit() == 0 {
@@ -133,8 +134,9 @@ fn read_csv(
 }
 
 /// The line on which a CSV record starts, given the line that the reader has reached.
-fn first_line(fields: &ByteRecord, reached: u64) -> u64 {
-    // The record's own position may still be on a blank line before it, or before the LF of a CRLF.
-    let inner = memchr::memchr_iter(b'\n', fields.as_slice()).count() as u64;
-    fields.position().map_or(1, csv::Position::line).max(reached.saturating_sub(inner + 1))
+fn first_line(fields: &ByteRecord, reached: u64, end: LineEnd) -> u64 {
+    // The record's own position may still be on a blank line before it. The reader counts LF alone, and
+    // takes the LF of a CRLF only with the next record.
+    let passed = memchr::memchr_iter(b'\n', fields.as_slice()).count() as u64 + u64::from(end == LineEnd::Lf);
+    fields.position().map_or(1, |start| start.line().max(start.record() + 1)).max(reached.saturating_sub(passed))
 }

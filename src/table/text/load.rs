@@ -154,8 +154,10 @@ impl Loader<'_> {
         syntax: Syntax,
         mut put: impl FnMut(Cell<'_>) -> Result<(), String>,
     ) -> Result<(), String> {
-        // Hypertable lets a line stop short. In CSV that means that it was cut off.
-        let is_short = fields.len() <= columns.len() && (fields.len() == 1 || matches!(syntax, Syntax::Csv { .. }));
+        // Hypertable lets a line stop short, but not in the middle of a value that a spreadsheet has quoted.
+        let opens_quote = |field: &[u8]| field.starts_with(b"\"") && !field[1..].ends_with(b"\"");
+        let may_stop = matches!(syntax, Syntax::Tabs(_)) && fields.len() > 1 && !opens_quote(&fields[fields.len() - 1]);
+        let is_short = fields.len() <= columns.len() && !may_stop;
         if is_short || fields.iter().skip(columns.len() + 1).any(|field| !field.is_empty()) {
             return Err(wrong_count(fields, columns.len() + 1));
         }

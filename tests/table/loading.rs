@@ -1,0 +1,174 @@
+//! Text in and out.
+
+use std::fs;
+use std::io::{Cursor, Write};
+
+use flate2::write::GzEncoder;
+use hyperpipes::Error;
+use hyperpipes::table::Target;
+use hyperpipes::table::text::{self, DumpOptions, Input, Labels, LoadOptions};
+
+use crate::sandbox::{Sandbox, assert_says, fixture};
+use crate::support::conformance::Table;
+use crate::support::conformance::model::{Owned, cell, puts};
+
+const T: i64 = 7_000_000;
+
+fn load_into(table: &Table, job: &str, bytes: &[u8]) -> Result<u64, Error> {
+    let target = Target { address: String::new(), store: table.store.clone(), table: table.name.clone() };
+    let (job, visibility) = (job.into(), Vec::new());
+    let options = LoadOptions {
+        job,
+        timestamp: T,
+        visibility,
+        truncate_timestamps: false,
+        memory: 1 << 20,
+        progress: &|_| Ok(()),
+    };
+    text::load(&target, Input::stream("file", Cursor::new(bytes.to_vec())), &options)
+}
+
+/// The cells that a file gives. A file that is refused must leave nothing behind.
+fn load(bytes: impl AsRef<[u8]>) -> Result<Vec<Owned>, Error> {
+    let sandbox = Sandbox::new();
+    let table = sandbox.subject().table("t", &["Age", "Name"], &[]);
+    let loaded = load_into(&table, "job", bytes.as_ref());
+    assert!(
+        loaded.is_ok() || table.all().is_empty() && !sandbox.files("t").iter().any(|path| path.extension().is_some())
+    );
+    loaded.map(|_| table.all())
+}
+
+fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = GzEncoder::new(Vec::new(), Default::default());
+    encoder.write_all(bytes).unwrap();
+    encoder.finish().unwrap()
+}
+
+#[test]
+fn hypertable_s_exports_load_and_dump_to_the_same_bytes() {
+    let export = |name| fs::read(fixture("exports").join(name)).unwrap();
+    for name in ["dump_table.tsv", "dump_table.tsv.gz", "dump_table_stdout.tsv", "select_into_file_timestamps.tsv"] {
+        let sandbox = Sandbox::new();
+        sandbox.text("create Escapes A B");
+        sandbox.load("Escapes", export(name));
+        assert_eq!(sandbox.bytes("dump Escapes"), export("dump_table.tsv"), "{name}");
+        assert_eq!(sandbox.bytes("dump Escapes --no-header"), export("dump_table_stdout.tsv"));
+        assert_eq!(sandbox.bytes("dump Escapes --no-timestamps"), export("dump_table_no_timestamps.tsv"));
+    }
+}
+
+#[test]
+fn an_export_with_no_timestamps_keeps_the_newest_version() {
+    for name in ["dump_table_no_timestamps.tsv", "select_into_file.tsv"] {
+        let sandbox = Sandbox::new();
+        sandbox.text("create Escapes A B");
+        sandbox.load("Escapes", fs::read(fixture("exports").join(name)).unwrap());
+        assert_eq!(sandbox.text("scan Escapes --row cr"), "cr\tA\ta\rb\r\n");
+        assert_eq!(sandbox.text("count Escapes"), "17\n");
+    }
+}
+
+#[test]
+fn any_cells_survive_a_dump_and_a_load() {
+    let sandbox = Sandbox::new();
+    let [from, to] = ["from", "to"].map(|name| sandbox.subject().table(name, &["f"], &[]));
+    let mut rng = fastrand::Rng::with_seed(5);
+    let mut bytes =
+        |least| (0..rng.usize(least..5)).map(|_| *rng.choice(b"\t\n\r\0\\nt0:#\" \xff").unwrap()).collect::<Vec<_>>();
+    let cells: Vec<_> =
+        (-1500..1500).map(|time| Owned { qualifier: bytes(0), ..cell(bytes(1), "f", time, bytes(0)) }).collect();
+    from.run("job", &puts(&cells));
+    let (mut dumped, options) = (Vec::new(), DumpOptions { header: true, timestamps: true, labels: Labels::Refuse });
+    text::dump(&from.source(hyperpipes::table::Scan::everything()), options, &mut dumped).unwrap();
+    assert_eq!(load_into(&to, "job", &dumped).unwrap(), 3000);
+    assert!(to.all() == from.all());
+}
+
+#[test]
+fn files_as_people_save_them_give_the_same_cells() {
+    let expected = [cell("1", "Age", T, "31"), cell("1", "Name:first", T, "Zoë"), cell("2", "Name:first", T, "Bo")];
+    let forms = [
+        "id,Name:first,Age\n1,Zoë,31\n2,Bo,\n",
+        "id;name:first;AGE;\n1;Zoë;31;\n;;;\n2;Bo;;",
+        "sep=|\nid|Name:first|Age\n1|Zoë|31\n2|Bo|\n",
+        "People of 2024,,\n\n\"id\",\"Name:first\",\"Age\"\n\"1\",\"Zoë\",\"31\"\n\n\"2\",\"Bo\",\"\"\n\n",
+        "id, Name:first, Age\n1, Zoë, 31\nid, Name:first, Age\n2, Bo,\n",
+        "id\tName:first\tAge\n1\t\"Zoë\"\t31\n2\tBo\t\n",
+        "#id\tName:first\tAge\n1\tZoë\t31\n2\tBo\tNULL\n3\t\\N\n",
+        "# rowkey\tcolumnkey\tvalue\n2\tName:first\tBo\n\n1\tAge\t31\n1\tName:first\tZoë",
+        "1\tAge\t31\n1\tName:first\tZoë\n2\tName:first\tBo\n",
+        "Value,Row,Column,Timestamp\n31,1,Age,7000000\nZoë,1,Name:first,1970-01-01 00:00:00.007\nBo,2,Name:first,\n",
+    ];
+    for text in forms {
+        let windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+        let utf16: Vec<_> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        for bytes in [text.into(), text.replace('\n', "\r").into_bytes(), windows.into_bytes(), gzip(&utf16), utf16] {
+            assert_eq!(load(&bytes).unwrap(), expected, "{}", bytes.escape_ascii());
+        }
+    }
+}
+
+#[test]
+fn a_first_cell_with_an_empty_value_is_not_taken_for_a_header() {
+    let cells = [cell("a", "Name:b", T, ""), cell("c", "Age", T, "1")];
+    assert_eq!(load("a\tName:b\t\n").unwrap(), cells[..1]);
+    assert_eq!(load("a\tName:b\t\r\nc\tAge\t1\r\n").unwrap(), cells);
+    assert_eq!(load("id\tAge\t\nc\t1\t\n").unwrap(), cells[1..]);
+}
+
+#[test]
+fn csv_values_are_kept_as_written() {
+    let cells = load("id,Name\n1,\"a,\"\"b\"\"\nc\"\n2, NULL \\t\n").unwrap();
+    assert_eq!(cells, [cell("1", "Name", T, "a,\"b\"\nc"), cell("2", "Name", T, " NULL \\t")]);
+}
+
+#[test]
+fn a_bad_file_is_refused_whole_with_its_line_and_cause() {
+    let long = format!("#row\tcolumn\tvalue\n{}r\tNmae\tv\n", format!("r\tName\t{:999}\n", "").repeat(3000));
+    let zipped = gzip(long.as_bytes());
+    let files: [(&[u8], &str); 15] = [
+        (b"id,Name,Agee\n1,a,2\n", "line 1: \"id,Name,Agee\" is not a header: the table t has no family \"Agee\""),
+        (b"id,Name,name\n", "names the column \"name\" twice"),
+        (b"row,column,value,note\n", "must name row, column and value"),
+        (b"1\tName\tAge\n", "could be a header or a cell"),
+        (b"id,Name,Age\r\n1,a,2\r\n\r\n2,b\r\n", "line 4: 3 fields are expected, but it has 2"),
+        (b"id,Name\n1,a\n2,b,c\n", "line 3: 2 fields are expected, but it has 3"),
+        (b"id,Name\n1,a\n2,\"b\n3,c\n", "line 3: a quote is opened here and never closed"),
+        (b"id,Name\n1,Zo\xeb\n", "line 2: the text is not UTF-8"),
+        (b"#id\tName\tAge\n1\t\"two\nlines\"\t3\n", "line 2: 3 fields are expected"),
+        (b"r\tName\tv\n\tName\tv\n", "line 2: the row's key is empty"),
+        (b"r\tName\tv\nr\tName\ta\tb\n", "\"b\" is not a kind of delete"),
+        (b"#timestamp\trow\tcolumn\tvalue\n1.4E+18\tr\tName\tv\n", "line 2: the timestamp \"1.4E+18\" is not a time"),
+        (b"#row\tcolumn\tvalue\tlabel\nr\tName\tv\tsecret\n", "has a visibility label"),
+        (long.as_bytes(), "line 3002: row \"r\", column \"Nmae:\""),
+        (&zipped[..zipped.len() / 2], "cannot read"),
+    ];
+    for (bytes, words) in files {
+        assert_says(load(bytes).unwrap_err(), words);
+    }
+}
+
+#[test]
+fn deletes_take_effect_in_the_order_of_the_file() {
+    let lines = [
+        "a\tName\tgone",
+        "b\tName:x\tgone",
+        "b\tAge\tkept",
+        "c\tName:x\tgone",
+        "c\tName:y\tkept",
+        "a\t\t\tDELETE",
+        "b\tName\t\tDELETE",
+        "c\tName:x\t\tDELETE_CELL",
+        "a\tAge\tkept",
+        "d\t\t\tDELETE_ROW",
+        "d\tAge\tkept",
+    ];
+    let cells = load(lines.join("\n")).unwrap();
+    assert_eq!(
+        cells.iter().map(|cell| (cell.row[0], &cell.value[..])).collect::<Vec<_>>(),
+        b"abcd".map(|row| (row, &b"kept"[..]))
+    );
+    let timed = "1\tr\tName\tgone\n2\tr\tName\tkept\n3\tr\tName\tgone\n3\tr\tName\t\tDELETE_CELL_VERSION\n1\tr\tName\t\tDELETE\n";
+    assert_eq!(load(timed).unwrap(), [cell("r", "Name", 2, "kept")]);
+}

@@ -1,0 +1,111 @@
+//! The embedded store's use of memory, measured by the allocator.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell as Counter;
+
+use hyperpipes::table::{Cell, CellBatch, Change, Mutation, Outcome, Scan};
+
+use crate::sandbox::Sandbox;
+use crate::support::conformance::{Table, attempt};
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Use {
+    now: isize,
+    peak: isize,
+    allocations: usize,
+}
+
+thread_local!(static USE: Counter<Use> = const { Counter::new(Use { now: 0, peak: 0, allocations: 0 }) });
+
+struct Counting;
+
+fn note(change: isize) {
+    let Use { now, peak, allocations } = USE.get();
+    USE.set(Use {
+        now: now + change,
+        peak: peak.max(now + change),
+        allocations: allocations + usize::from(change > 0),
+    });
+}
+
+// SAFETY: every call goes to the system's allocator unchanged, and counting does not allocate.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        note(layout.size() as isize);
+        // SAFETY: the caller's promises are passed on.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        note(-(layout.size() as isize));
+        // SAFETY: as above.
+        unsafe { System.dealloc(pointer, layout) }
+    }
+
+    unsafe fn realloc(&self, pointer: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        note(size as isize - layout.size() as isize);
+        // SAFETY: as above.
+        unsafe { System.realloc(pointer, layout, size) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+/// What this thread allocates during `work`.
+fn measure(work: impl FnOnce()) -> Use {
+    USE.set(Use::default());
+    work();
+    USE.get()
+}
+
+fn write(table: &Table, task: usize, cells: impl Iterator<Item = ([u8; 4], [u8; 4])>, value: &[u8]) {
+    let attempt = attempt("job", task, 0);
+    let mut writer = table.store.writer(&table.name, &attempt, 2 << 20).unwrap();
+    for (row, qualifier) in cells {
+        let cell = Cell { row: &row, family: "f", qualifier: &qualifier, value, ..Cell::default() };
+        writer.write(&Mutation { change: Change::Put, cell }).unwrap();
+    }
+    writer.finish().unwrap();
+    table.settle(Outcome::CommitAttempt(&attempt));
+}
+
+fn scan(table: &Table, mut visit: impl FnMut(Cell<'_>)) {
+    let (mut scanner, mut batch) =
+        (table.store.scan(&table.name, None, &Scan::default()).unwrap(), CellBatch::default());
+    while scanner.next_batch(&mut batch).unwrap() {
+        batch.iter().for_each(&mut visit);
+    }
+}
+
+#[test]
+fn a_wide_unsorted_row_is_written_and_read_in_little_memory_and_few_allocations() {
+    const CELLS: u32 = 200_000;
+    let sandbox = Sandbox::new();
+    let table = sandbox.subject().table("t", &["f"], &[]);
+    let scattered = (0..CELLS).map(|number| (*b"wide", (number * 7919 % CELLS).to_be_bytes()));
+    let writing = measure(|| write(&table, 0, scattered, &[7; 40]));
+    assert!(writing.peak < 4 << 20 && writing.allocations < CELLS as usize / 8, "{writing:?}");
+    table.settle(Outcome::CommitJob("job"));
+    let mut expected = 0..CELLS;
+    let reading = measure(|| scan(&table, |cell| assert_eq!(cell.qualifier, expected.next().unwrap().to_be_bytes())));
+    assert!(expected.is_empty() && reading.peak < 4 << 20 && reading.allocations < CELLS as usize / 100, "{reading:?}");
+}
+
+#[test]
+fn hundreds_of_overlapping_runs_are_read_in_bounded_memory_with_the_last_write_winning() {
+    const RUNS: u32 = 400;
+    let sandbox = Sandbox::new();
+    let table = sandbox.subject().table("t", &["f"], &[]);
+    for run in 0..RUNS {
+        // Each run overwrites the second row of the run before, and all write the last row.
+        let rows = [run, RUNS + run / 2, 2 * RUNS].map(|row| (row.to_be_bytes(), [0; 4]));
+        write(&table, run as usize, rows.into_iter(), &run.to_be_bytes().repeat(30_000));
+    }
+    table.settle(Outcome::CommitJob("job"));
+    assert!(table.store.files("t").unwrap().paths.len() > 200, "the commit merged too much for this test");
+    let mut writers = Vec::new();
+    let reading = measure(|| scan(&table, |cell| writers.push(u32::from_be_bytes(*cell.value.first_chunk().unwrap()))));
+    assert_eq!(writers, (0..RUNS).chain((1..RUNS).step_by(2)).chain([RUNS - 1]).collect::<Vec<_>>());
+    assert!(reading.peak < 20 << 20, "{reading:?}");
+}
