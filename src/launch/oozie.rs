@@ -5,6 +5,7 @@ use std::fs;
 use std::path::Path;
 
 use super::hadoop::{Client, formats};
+use super::plan;
 use super::prepare::fit;
 use super::side_files::{self, SideFile};
 use crate::conf::xml::escape_xml;
@@ -21,6 +22,9 @@ const LOGIN_FOLDER: &str = ".hyperpipes";
 /// Returns the commands that install and start it.
 pub fn write(job: &Conf, app: &Path) -> Result<String> {
     keys::check_known(job)?;
+    if plan::sample_size(job)?.is_some() {
+        return Err(plan::cannot_sample());
+    }
     if fs::read_dir(app).map_or(app.exists(), |mut entries| entries.next().is_some()) {
         return Err(Error::Config(format!("{} already exists, and is not an empty folder", app.display())));
     }

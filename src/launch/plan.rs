@@ -38,10 +38,7 @@ pub(crate) fn plan(conf: &mut Conf, wanted_splits: usize) -> Result<Vec<TableSpl
         sampled.unwrap_or(cuts).store(conf, keys::PLAN_CUTS);
     }
     if sample_size(conf)?.is_some() && conf.raw(keys::PLAN_SAMPLED_CUTS).is_none() {
-        return Err(Error::Unsupported(format!(
-            "{} works only under `hyperpipes run` and `hyperpipes submit`",
-            keys::SAMPLE
-        )));
+        return Err(cannot_sample());
     }
     source.map_or(Ok(Vec::new()), |source| source.plan(conf, wanted_splits))
 }
@@ -112,4 +109,9 @@ pub(super) fn sample_size(conf: &Conf) -> Result<Option<u64>> {
         (_, Ok(records @ 1000..)) => Ok(Some(records)),
         _ => Err(invalid(keys::SAMPLE, &text, "give true, false, or a number of input records from 1000 up")),
     }
+}
+
+/// Sampling runs the mapper before the job, which Hadoop's hooks cannot do.
+pub(super) fn cannot_sample() -> Error {
+    Error::Unsupported(format!("{} works only under `hyperpipes run` and `hyperpipes submit`", keys::SAMPLE))
 }

@@ -1,9 +1,12 @@
 //! The files that travel with a job, and appear under a link name in each task's folder.
 
+use std::fs::File;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use crate::conf::{Conf, keys};
 use crate::error::{Error, IoContext, Result};
+use crate::files::Location;
 
 /// Keys that name a file which tasks read. A task also finds it in its own folder, under the key's name.
 pub(crate) const FILE_KEYS: [&str; 3] = [keys::ACCUMULO_PROPERTIES, keys::CUT_FILE, keys::OLD_CUT_FILE];
@@ -36,6 +39,10 @@ impl SideFile {
     pub(crate) fn local(&self) -> Option<&Path> {
         let unqualified = (!self.source.contains(":/")).then_some(&*self.source);
         self.source.strip_prefix("file://").or(self.source.strip_prefix("file:")).or(unqualified).map(Path::new)
+    }
+
+    fn is_same(&self, other: &Self) -> bool {
+        self.source == other.source || (self.local().is_some() && self.local() == other.local())
     }
 
     /// The form that Java's URI parser takes.
@@ -88,10 +95,9 @@ pub(super) fn ship_named(conf: &mut Conf) -> Result {
 
 /// The files of `-files` that hold no password.
 pub(crate) fn harmless(conf: &Conf) -> Result<Vec<SideFile>> {
-    let login = named(conf, keys::ACCUMULO_PROPERTIES)?;
-    let login = login.as_ref().and_then(SideFile::local);
+    let login = conf.text(keys::ACCUMULO_PROPERTIES)?.map(|source| SideFile { source, link: String::new() });
     let mut files = SideFile::list(conf, keys::SIDE_FILES)?;
-    files.retain(|file| file.link != keys::ACCUMULO_PROPERTIES && (login.is_none() || file.local() != login));
+    files.retain(|file| file.link != keys::ACCUMULO_PROPERTIES && login.iter().all(|login| !login.is_same(file)));
     Ok(files)
 }
 
@@ -105,7 +111,7 @@ pub(crate) fn check_names(conf: &Conf, program: &SideFile) -> Result {
                 return Err(Error::Config(format!("two files are named {}: rename one with PATH#NAME", file.link)));
             }
             links.push(file.link.clone());
-            if let Some(twin) = files.iter().find(|twin| twin.name() == file.name() && twin.source != file.source) {
+            if let Some(twin) = files.iter().find(|twin| twin.name() == file.name() && !twin.is_same(file)) {
                 let (one, other) = (&file.source, &twin.source);
                 return Err(Error::Config(format!("Hadoop would upload {one} over {other}: rename one of the files")));
             }
@@ -123,6 +129,22 @@ pub(super) fn escape_lists(conf: &mut Conf) -> Result {
         }
     }
     Ok(())
+}
+
+/// Copies a file of any size to this machine.
+pub(crate) fn fetch(file: &Location, to: &Path) -> Result {
+    const PIECE: u64 = 8 << 20;
+    let source = file.open()?;
+    let copy = || {
+        let (mut copy, mut piece) = (File::create(to)?, Vec::new());
+        for start in (0..source.size()).step_by(PIECE as usize) {
+            piece.resize((source.size() - start).min(PIECE) as usize, 0);
+            source.read_exact_at(&mut piece, start)?;
+            copy.write_all(&piece)?;
+        }
+        Ok(())
+    };
+    copy().context(format_args!("cannot fetch {file}"))
 }
 
 pub(crate) fn absolute(path: &Path) -> Result<PathBuf> {

@@ -1,6 +1,7 @@
 //! Jobs for the tests, in one executable. The name that it is started under picks the job.
 
 mod allocations;
+mod attempts;
 mod faults;
 mod shuffles;
 mod tables;
@@ -29,6 +30,7 @@ fn main() -> ExitCode {
             Ok(Job::new(shuffles::line_lengths).partition(Partitioner::OutputRanges).reduce(tables::store_lengths))
         }),
         "store_lines" => run(|| Ok(Job::new(tables::store_lines))),
+        "sign_rows" => run(|| Ok(Job::new(attempts::sign_rows))),
         "sum_lengths" => run(|| Ok(Job::new(shuffles::line_lengths).combine(|sum, length| *sum += length))),
         "row_widths" => run(|| Ok(Job::new(tables::row_widths))),
         "double_values" => run(|| Ok(Job::new(tables::double_values))),

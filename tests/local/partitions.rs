@@ -1,6 +1,7 @@
 //! Range partitioning.
 
 use crate::support::local::Scratch;
+use crate::support::samples;
 
 const CUT_FILE: &str = "org.apache.accumulo.core.client.mapreduce.lib.partition.RangePartitioner.cutFile";
 const THREE_PARTS: [&str; 3] = ["a\t\ng\t\n", "h\t\np\t\n", "q\t\n"];
@@ -64,10 +65,8 @@ fn a_missing_cut_file_fails_before_any_task() {
     assert!(!ran.fails_with(&["absent", "does not exist"]).stderr().contains("task"));
 }
 
-/// The busiest reducer's load over the mean, from the job's summary.
 fn imbalance(scratch: &Scratch, job: &str, flags: &str) -> f64 {
-    let said = scratch.run(job, flags).ok().stderr();
-    said.split("the busiest had ").nth(1).expect(&said).split(' ').next().unwrap().parse().unwrap()
+    scratch.run(job, flags).ok().imbalance()
 }
 
 #[test]
@@ -79,11 +78,8 @@ fn a_table_with_one_tablet_keeps_every_reducer_busy() {
 
 #[test]
 fn sampling_cuts_a_hot_tablet_and_writes_nothing_itself() {
-    let (scratch, mut random) = (Scratch::new(), fastrand::Rng::with_seed(2));
-    let mut link = |row| {
-        format!("{row:06}\tlink:{}{}\t\n", if random.u8(..10) > 0 { 'h' } else { random.lowercase() }, random.u32(..))
-    };
-    scratch.write("links", (0..30_000).map(&mut link).collect::<String>()).write("cuts", "Zw==\naQ==\ncA==\n");
+    let scratch = Scratch::new();
+    scratch.write("links", samples::skewed_links(30_000)).write("cuts", "Zw==\naQ==\ncA==\n");
     for command in
         ["create pages link", "load pages links", "create plain from --splits cuts", "create even from --splits cuts"]
     {

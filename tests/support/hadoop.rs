@@ -1,9 +1,12 @@
 //! Real Hadoop for the tests: its local job runner, and a cluster.
 
+use std::collections::HashMap;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::java::{Server, output_of, repository};
+use super::local::{Ran, Scratch, job};
 
 /// The version that tests use unless they name another.
 pub const CURRENT: &str = "3.5.0";
@@ -39,6 +42,28 @@ impl Hadoop {
         command.env("HADOOP_OPTS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData");
         command.env("XDG_CACHE_HOME", repository("target/java/cache")).env_remove("HADOOP_CLASSPATH");
         command
+    }
+
+    /// `hyperpipes` in a scratch folder, with `words` split at spaces.
+    pub fn hyperpipes(&self, scratch: &Scratch, words: &str) -> Command {
+        let mut command = self.command(env!("CARGO_BIN_EXE_hyperpipes"));
+        command.args(words.split_whitespace()).current_dir(scratch.path(""));
+        command
+    }
+
+    /// Submits an example or a test job.
+    pub fn submit(&self, scratch: &Scratch, name: &str, flags: &str) -> Ran {
+        Ran::of(self.hyperpipes(scratch, &format!("submit {flags}")).arg("-program").arg(job(name)))
+    }
+
+    /// Runs Oozie's splits action with the `hyperpipes` command beside it, and returns what it captures.
+    pub fn splits_action(&self, scratch: &Scratch, arguments: &[&str]) -> HashMap<String, String> {
+        Ran::of(&mut self.hyperpipes(scratch, "jar half.jar")).ok();
+        std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_hyperpipes"), scratch.path("hyperpipes")).unwrap();
+        let mut action = self.tool("hadoop");
+        action.args(["jar", "half.jar", "org.hyperpipes.SplitsAction"]).args(arguments).current_dir(scratch.path(""));
+        output_of(action.env("HADOOP_CLIENT_OPTS", "-Doozie.action.output.properties=captured"));
+        java_properties::read(File::open(scratch.path("captured")).unwrap()).unwrap()
     }
 
     /// `hadoop` or `mapred`.

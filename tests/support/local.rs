@@ -120,6 +120,12 @@ impl Ran {
         String::from_utf8_lossy(&self.0.stderr).into_owned()
     }
 
+    /// The busiest reducer's load over the mean, from the job's summary.
+    pub fn imbalance(&self) -> f64 {
+        let said = self.stderr();
+        said.split("the busiest had ").nth(1).expect(&said).split(' ').next().unwrap().parse().unwrap()
+    }
+
     pub fn counter(&self, name: &str) -> Option<i64> {
         self.stderr().lines().find_map(|line| line.trim().strip_prefix(name)?.strip_prefix('=')?.parse().ok())
     }

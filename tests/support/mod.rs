@@ -7,4 +7,5 @@ pub mod hadoop;
 pub mod java;
 pub mod local;
 pub mod oracle;
+pub mod samples;
 pub mod server_jobs;

@@ -20,8 +20,9 @@ Example:
 
 pub const REPLAY_HELP: &str = "\
 It takes the folder that `submit` leaves with -D keep.failed.task.files=true, and:
-  -program PATH   another build of the job
-  -D KEY=VALUE    a job key to change
+  -program PATH     another build of the job
+  -D KEY=VALUE      a job key to change
+  --under COMMAND   a debugger or profiler that takes the program as its last argument, such as gdb
 
 Example:
   hyperpipes replay hyperpipes-failed/attempt_1798917161115_0003_m_000000_0";
@@ -49,10 +50,12 @@ pub fn submit(flags: &Flags) -> Result<(), Error> {
 
 pub fn replay(flags: &Flags) -> Result<(), Error> {
     let job = JobFlags::parse(&flags.args)?;
-    match job.rest.as_slice() {
-        [folder] => hadoop::replay(Path::new(folder), &job.conf),
-        _ => Err(usage("replay", "name one failed attempt's folder")),
-    }
+    let (folder, under) = match job.rest.as_slice() {
+        [folder] => (folder, None),
+        [folder, flag, tool] | [flag, tool, folder] if flag == "--under" => (folder, Some(tool.as_str())),
+        _ => return Err(usage("replay", "name one failed attempt's folder")),
+    };
+    hadoop::replay(Path::new(folder), &job.conf, under)
 }
 
 pub fn oozie(flags: &Flags) -> Result<(), Error> {

@@ -5,7 +5,6 @@
 //! start of the block after next. This file works round both.
 
 use std::io::{self, Write};
-use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -13,10 +12,13 @@ use bytes::Bytes;
 use hdfs_native::file::FileWriter as HdfsFile;
 use hdfs_native::{Client, HdfsError, WriteOptions};
 use tokio::runtime::Runtime;
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 
 use super::io_error;
 use crate::files::FileWriter;
+
+/// The waits between questions to the NameNode. After the last, `hdfs-native` is left to its own.
+const PAUSES_MS: [u64; 5] = [10, 20, 40, 80, 160];
 
 pub(super) struct Writer {
     runtime: Arc<Runtime>,
@@ -66,21 +68,39 @@ impl OpenFile {
         Ok(count)
     }
 
+    /// Succeeds only once the NameNode has said that the file is closed.
     async fn close(&mut self) -> Result<(), HdfsError> {
-        let mut closing = pin!(self.inner.close());
-        for pause in [10, 20, 40, 80, 160].map(Duration::from_millis) {
-            if let Ok(closed) = timeout(pause, &mut closing).await {
-                return closed;
+        let Self { client, path, inner, written, .. } = self;
+        let has_all = async || client.get_file_info(path).await.is_ok_and(|status| status.length == *written);
+        let until_committed = async {
+            for pause in PAUSES_MS.map(Duration::from_millis) {
+                sleep(pause).await;
+                if has_all().await {
+                    return true;
+                }
             }
-            // The full length shows that the last block is committed. Giving up the lease then closes the file
-            // if the report has come, and changes nothing if it has not.
-            if self.client.get_file_info(&self.path).await.is_ok_and(|status| status.length == self.written)
-                && self.client.recover_lease(&self.path).await.is_ok_and(|closed| closed)
-            {
-                return Ok(());
-            }
+            false
+        };
+        // Only the first call sends the last packets and commits the block, so it is left only after that.
+        tokio::select! {
+            biased;
+            closed = inner.close() => return closed,
+            true = until_committed => {}
         }
-        closing.await
+        // A further call names no block, and the NameNode grants it only when every block is complete.
+        let mut pauses = PAUSES_MS.map(Duration::from_millis).into_iter();
+        let closed = loop {
+            let Some(pause) = pauses.next() else { break inner.close().await };
+            if let Ok(closed) = timeout(pause, inner.close()).await {
+                break closed;
+            }
+        };
+        // It is refused if an abandoned call did close the file. Recovering the lease tells whether one did,
+        // but takes an open file from its writer, so it comes only after a failure.
+        if closed.is_err() && client.recover_lease(path).await.is_ok_and(|is_closed| is_closed) && has_all().await {
+            return Ok(());
+        }
+        closed
     }
 }
 

@@ -167,8 +167,10 @@ impl Sink for TableWriter {
         let timestamp = task.conf.parse(keys::PLAN_TIMESTAMP)?.ok_or_else(|| {
             Error::Config(format!(
                 "the job writes a table, but was not planned ({} is not set): start it with `hyperpipes run` or \
-                 `hyperpipes submit`, or give `mapred pipes` -writer org.hyperpipes.TableOutputFormat",
-                keys::PLAN_TIMESTAMP
+                 `hyperpipes submit`, or give `mapred pipes` -writer org.hyperpipes.TableOutputFormat and \
+                 -D {}=org.hyperpipes.TableOutputCommitter",
+                keys::PLAN_TIMESTAMP,
+                keys::OUTPUT_COMMITTER
             ))
         })?;
         let destination = if task.shuffles() {

@@ -35,6 +35,7 @@ pub(super) struct Driver {
     answers: Receiver<Frame>,
     interrupted: Arc<AtomicBool>,
     has_job: bool,
+    is_reaped: bool,
     log: Option<PathBuf>,
     /// What the installation's own files set.
     pub site: Conf,
@@ -67,7 +68,8 @@ impl Driver {
         let mut child = command.spawn().context(format_args!("cannot run {:?}", command.get_program()))?;
         let (requests, answers) = (child.stdin.take().map(BufWriter::new), listen(child.stdout.take()));
         let (site, sent) = (Conf::new(), Conf::new());
-        let mut driver = Self { child, requests, answers, interrupted, has_job: false, log, site, sent };
+        let mut driver =
+            Self { child, requests, answers, interrupted, has_job: false, is_reaped: false, log, site, sent };
         driver.site = driver.receive()?.pairs().collect();
         driver.sent = driver.site.clone();
         Ok(driver)
@@ -136,7 +138,7 @@ impl Driver {
     }
 
     fn ended(&mut self) -> Error {
-        self.requests = None;
+        (self.requests, self.is_reaped) = (None, true);
         let status = self.child.wait().map_or_else(|cause| cause.to_string(), |status| status.to_string());
         Error::Job(format!("Hadoop's client ended early ({status})\n{}", self.log_tail()).trim_end().into())
     }
@@ -147,6 +149,11 @@ impl Drop for Driver {
         self.requests = None;
         // It cannot end while it is blocked on an answer.
         self.answers.iter().for_each(drop);
+        if !self.is_reaped {
+            // The local job runner does not end the children of a killed job.
+            // SAFETY: `killpg` touches no memory. The group is our child's, whose number is not free until we wait.
+            unsafe { libc::killpg(self.child.id() as i32, libc::SIGKILL) };
+        }
         let _ = self.child.wait();
     }
 }

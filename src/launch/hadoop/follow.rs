@@ -44,7 +44,7 @@ pub(super) fn follow(driver: &mut Driver) -> Result<Ending> {
             }
             "progress" => progress.show(event.number(1)?, event.number(2)?),
             "failure" => {
-                let (cause, details) = explain(&event);
+                let (cause, details) = explain(&event, driver);
                 failures += 1;
                 if failures <= FAILURES_SHOWN {
                     progress.say(&format!("{} failed on {}: {cause}{details}", event.text(1), event.text(2)));
@@ -67,7 +67,8 @@ pub(super) fn follow(driver: &mut Driver) -> Result<Ending> {
                 if ending.cause.is_empty() {
                     // The local job runner says "NA", and logs the cause.
                     let said = Some(event.text(2)).filter(|said| !["", "NA", "null"].contains(&said.trim()));
-                    ending.cause = said.map_or_else(|| driver.log_tail(), |said| without_stack(&said));
+                    let said = said.unwrap_or_else(|| driver.log_tail());
+                    ending.cause = java_cause(&said).unwrap_or_else(|| without_stack(&said));
                 }
                 return Ok(ending);
             }
@@ -77,30 +78,36 @@ pub(super) fn follow(driver: &mut Driver) -> Result<Ending> {
 }
 
 /// The cause of a `failure` event, and the lines to show under it.
-fn explain(event: &Frame) -> (String, String) {
+fn explain(event: &Frame, driver: &Driver) -> (String, String) {
     let (status, stderr, diagnostics) = (event.text(3), event.text(4), event.text(5));
-    if let Some(cause) = stderr.lines().rev().find_map(|line| line.strip_prefix(FAILURE_PREFIX)) {
-        // A child also fails when Java gives up on it, and then Java knows why.
-        if java_cause(&diagnostics).is_none() {
-            return (cause.to_owned(), String::new());
-        }
+    // The local job runner only logs. A child also fails when Java gives up on it, and then Java knows why.
+    let java_cause = java_cause(&if diagnostics.is_empty() { driver.log_tail() } else { diagnostics.clone() });
+    if let (None, Some(cause)) = (&java_cause, stderr.lines().rev().find_map(|line| line.strip_prefix(FAILURE_PREFIX)))
+    {
+        return (cause.to_owned(), String::new());
     }
-    let cause = java_cause(&diagnostics).unwrap_or_else(|| match status.parse::<u8>() {
+    let cause = java_cause.unwrap_or_else(|| match status.parse::<u8>() {
         Ok(status @ 129..) => format!("the program was killed by signal {}", status - 128),
         Ok(status) => format!("the program ended with status {status} before its task was done"),
+        Err(_) if diagnostics.is_empty() => "Hadoop gave no cause; --verbose shows its log".into(),
         Err(_) => without_stack(&diagnostics),
     });
     let lines: Vec<_> = stderr.lines().collect();
     (cause, lines[lines.len().saturating_sub(STDERR_LINES)..].iter().map(|line| format!("\n    {line}")).collect())
 }
 
-/// The innermost cause in a Java stack trace, unless it says only that the child went away.
-fn java_cause(diagnostics: &str) -> Option<String> {
-    const CHILD_GONE: [&str; 5] = ["EOFException", "Broken pipe", "Connection reset", "Socket closed", "pipe child"];
-    let mut causes =
-        diagnostics.lines().filter_map(|line| line.strip_prefix("Caused by: ").or(line.strip_prefix("Error: ")));
-    let cause = causes.next_back()?.trim();
-    (cause != "java.io.IOException" && !CHILD_GONE.iter().any(|sign| cause.contains(sign))).then(|| cause.to_owned())
+/// The innermost cause of the last Java stack trace in `text`, unless it says only that the child went away.
+fn java_cause(text: &str) -> Option<String> {
+    const CHILD_GONE: [&str; 3] =
+        ["java.io.EOFException", "java.io.IOException", "java.io.IOException: pipe child exception"];
+    const SOCKET_LOST: [&str; 3] = ["Broken pipe", "Connection reset", "Socket closed"];
+    let is_thrown = |line: &&str| {
+        let class = line.split(':').next().unwrap_or_default();
+        class.contains('.') && !class.contains(' ') && (class.ends_with("Exception") || class.ends_with("Error"))
+    };
+    let lines = text.lines().map(|line| line.trim_start_matches("Caused by: ").trim_start_matches("Error: "));
+    let cause = lines.rev().find(is_thrown)?.trim();
+    (!CHILD_GONE.contains(&cause) && !SOCKET_LOST.iter().any(|sign| cause.contains(sign))).then(|| cause.to_owned())
 }
 
 fn without_stack(text: &str) -> String {

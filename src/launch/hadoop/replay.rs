@@ -1,16 +1,18 @@
 //! Runs a failed attempt again on this machine.
 //!
 //! An attempt's folder holds `job.xml` (the task's settings, without secrets), `input` (what Hadoop sent after them),
-//! `program`, and `files/` (the side files, without the login). A replay writes only to `scratch/` and the terminal.
+//! and `files/` (the program, and the side files without the login). A replay writes only to `scratch/` and the terminal.
 
 use std::fs::{self, File};
 use std::io::{self, BufReader, Write};
+use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
 
 use super::Program;
 use crate::conf::{Conf, keys};
 use crate::error::{Error, IoContext, Result};
+use crate::files::Location;
 use crate::launch::program;
 use crate::launch::roles::frame::Frame;
 use crate::launch::side_files::{self, SideFile, absolute};
@@ -24,31 +26,40 @@ pub(super) const FOLDER: &str = "hyperpipes-failed";
 pub(super) fn complete(folder: &Path, program: &Program, job: &Conf) -> Result {
     let settings = folder.join("settings");
     let frame = File::open(&settings).and_then(|file| Frame::read(&mut BufReader::new(file)));
-    let task: Conf = frame.context(format_args!("cannot read {}", settings.display()))?.pairs().collect();
+    let mut task: Conf = frame.context(format_args!("cannot read {}", settings.display()))?.pairs().collect();
+    task.set(keys::EXECUTABLE, &program.file.link);
     let written = fs::write(folder.join("job.xml"), task.to_xml()?).and_then(|()| fs::remove_file(settings));
     written.and_then(|()| fs::create_dir(folder.join("files"))).context(format_args!("cannot write to {folder:?}"))?;
-    let copy = |from: &Path, to: &str| fs::copy(from, folder.join(to)).context(format_args!("cannot copy {from:?}"));
-    for file in side_files::harmless(job)? {
-        file.local().map(|path| copy(path, &format!("files/{}", file.link))).transpose()?;
+    let place = |file: &SideFile| folder.join("files").join(&file.link);
+    let copy = |from: &Path, file: &SideFile| {
+        fs::copy(from, place(file)).map(drop).context(format_args!("cannot copy {from:?}"))
+    };
+    for file in &side_files::harmless(job)? {
+        match file.local() {
+            Some(path) => copy(path, file),
+            None => side_files::fetch(&Location::resolve(&file.source, job)?, &place(file)),
+        }?;
     }
-    copy(&program.local, "program").map(drop)
+    copy(&program.local, &program.file)
 }
 
 /// Replays the attempt in `folder`. `overrides` may change job keys, and name another build of the program.
 /// Table writes are printed instead of made.
-pub fn replay(folder: &Path, overrides: &Conf) -> Result {
+///
+/// `under` is a shell command, such as `gdb`, that takes the program as its last argument. It replaces this process.
+pub fn replay(folder: &Path, overrides: &Conf, under: Option<&str>) -> Result {
     keys::check_known(overrides)?;
     let folder = absolute(folder)?;
     if !folder.join("job.xml").is_file() {
         return Err(Error::Config(format!("{} is not a failed attempt's folder: it has no job.xml", folder.display())));
     }
-    let program = match overrides.text(keys::EXECUTABLE)? {
-        Some(named) => absolute(Path::new(&SideFile::parse(&named).source))?,
-        None => folder.join("program"),
-    };
-    program::check(&program)?;
     let mut conf = Conf::new();
     conf.load(&folder.join("job.xml"))?;
+    let program = match overrides.text(keys::EXECUTABLE)? {
+        Some(named) => absolute(Path::new(&SideFile::parse(&named).source))?,
+        None => folder.join("files").join(conf.require(keys::EXECUTABLE)?),
+    };
+    program::check(&program)?;
     conf.extend(overrides.iter());
     side_files::find_named(&mut conf)?;
 
@@ -62,9 +73,17 @@ pub fn replay(folder: &Path, overrides: &Conf) -> Result {
     write_commands(&conf, &folder, &commands).context(format_args!("cannot write {}", commands.display()))?;
 
     let mut child = Command::new(&program);
+    if let Some(tool) = under {
+        child = Command::new("sh");
+        child.args(["-c", &format!("exec {tool} \"$1\""), "hyperpipes"]).arg(&program);
+    }
     child.current_dir(folder.join("files")).envs(COMMAND_FILE_VARIABLES.map(|name| (name, &commands)));
     for name in PORT_VARIABLES {
         child.env_remove(name);
+    }
+    if under.is_some() {
+        // A parent would die of the Ctrl-C that is meant for the debugger.
+        return Err(child.exec()).context("cannot run sh");
     }
     let status = child.status().context(format_args!("cannot run {}", program.display()))?;
     if !status.success() {

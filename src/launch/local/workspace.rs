@@ -1,7 +1,6 @@
 //! The private folder of one run: the program, the side files, the secret and each attempt's files.
 
-use std::fs::{self, File, Permissions};
-use std::io::Write;
+use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -54,8 +53,8 @@ impl Workspace {
 
         workspace.program = workspace.fetch(program, "program")?;
         if workspace.interpreter.is_none() {
-            workspace.program = workspace.executable()?;
             program::check(&workspace.program)?;
+            workspace.program = workspace.executable()?;
         }
         for (index, file) in SideFile::list(conf, keys::SIDE_FILES)?.into_iter().enumerate() {
             let path = workspace.fetch(&Location::resolve(&file.source, conf)?, &format!("file-{index}"))?;
@@ -70,17 +69,8 @@ impl Workspace {
         if let Some(path) = file.as_local() {
             return Ok(path.into());
         }
-        let (source, path) = (file.open()?, self.path(copy_name));
-        let copy = || {
-            let (mut copy, mut piece) = (File::create(&path)?, Vec::new());
-            for start in (0..source.size()).step_by(8 << 20) {
-                piece.resize((source.size() - start).min(8 << 20) as usize, 0);
-                source.read_exact_at(&mut piece, start)?;
-                copy.write_all(&piece)?;
-            }
-            Ok(())
-        };
-        copy().context(format_args!("cannot fetch {file}")).map(|()| path)
+        let path = self.path(copy_name);
+        side_files::fetch(file, &path).map(|()| path)
     }
 
     /// Like Hadoop, makes a copy of the program executable if the program is not.

@@ -114,7 +114,8 @@ final class Attempt {
   private void wrapChild() throws IOException {
     Files.createDirectories(folder.toPath());
     String[] files = job.getStrings(LocalMode.LOCAL_FILES);
-    StringBuilder script = new StringBuilder();
+    // Pipes sends TERM as soon as a child fails, and the script must still note the child's status.
+    StringBuilder script = new StringBuilder("trap : TERM\n");
     if (LocalMode.isOn(job)) {
       // Tasks that run at once all rewrite Pipes' own copy of the secret. The folder above this one is private.
       File secret = new File(folder, "secret");

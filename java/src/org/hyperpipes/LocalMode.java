@@ -49,6 +49,15 @@ final class LocalMode {
     }
   }
 
+  /** The local job runner logs a failure's cause, and tells no one else, only after it has reported the failure. */
+  static void awaitLog() throws InterruptedException {
+    for (Thread thread : Thread.getAllStackTraces().keySet()) {
+      if (thread.getClass().getName().equals("org.apache.hadoop.mapred.LocalJobRunner$Job")) {
+        thread.join();
+      }
+    }
+  }
+
   /**
    * The local file system, with modes that always let the owner write: every task rewrites one secret file and marks
    * it read-only, which fails the next task. It also spares a `chmod` process for each file.

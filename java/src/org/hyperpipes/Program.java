@@ -43,7 +43,7 @@ final class Program {
       return new Program(((LocalFileSystem) system).pathToFile(path));
     }
     File folder = Files.createTempDirectory("hyperpipes").toFile();
-    File copy = new File(folder, "program");
+    File copy = new File(folder, path.getName());
     folder.deleteOnExit();
     copy.deleteOnExit();
     try (InputStream in = system.open(path)) {

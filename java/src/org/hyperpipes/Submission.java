@@ -62,7 +62,7 @@ final class Submission {
     try {
       Path executable = new Path(program);
       if (!LocalMode.isOn(job) && program.startsWith("file:")) {
-        executable = new Path(folder, "program");
+        executable = new Path(folder, "bin/" + executable.getName());
         system.copyFromLocalFile(new Path(program), executable);
       }
       Submitter.setExecutable(job, withLink(executable.toUri(), link));
@@ -89,7 +89,7 @@ final class Submission {
 
   private static String withLink(URI uri, String link) throws IOException {
     try {
-      return new URI(uri.getScheme(), uri.getAuthority(), uri.getPath(), null, link).toString();
+      return new URI(uri.getScheme(), uri.getAuthority(), uri.getPath(), null, link).toString().replace(",", "%2C");
     } catch (URISyntaxException cause) {
       throw new IOException(cause);
     }
@@ -131,8 +131,11 @@ final class Submission {
     }
   }
 
-  private void conclude(RunningJob running, JobStatus status, File replays) throws IOException {
+  private void conclude(RunningJob running, JobStatus status, File replays) throws IOException, InterruptedException {
     boolean succeeded = status.getRunState() == JobStatus.SUCCEEDED;
+    if (!succeeded) {
+      LocalMode.awaitLog();
+    }
     Map<String, String> lastFailures = new HashMap<>();
     for (String attempt : reports.list("failed")) {
       // The attempt that fails a job gets no event.

@@ -1,0 +1,18 @@
+//! Jobs on real Hadoop's local job runner.
+
+mod commands;
+mod failures;
+mod formats;
+mod oozie;
+mod packing;
+mod ranges;
+mod stock;
+#[path = "../support/mod.rs"]
+mod support;
+mod versions;
+
+use std::sync::LazyLock;
+
+use support::hadoop::{CURRENT, Hadoop};
+
+static HADOOP: LazyLock<Hadoop> = LazyLock::new(|| Hadoop::local(CURRENT));
