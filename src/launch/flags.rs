@@ -10,7 +10,7 @@ const TEXT_OUTPUT_FORMAT: &str = "org.apache.hadoop.mapred.TextOutputFormat";
 const LAZY_OUTPUT_FORMAT: &str = "org.apache.hadoop.mapred.lib.LazyOutputFormat";
 
 /// Every flag, in the order in which Hadoop applies them: a later one overrides an earlier one.
-const FLAGS: &[&str] = &[
+pub const FLAGS: &[&str] = &[
     "conf",
     "fs",
     "jt",
@@ -80,6 +80,9 @@ fn recognise(arg: &str) -> Result<Option<(&'static str, Option<&str>)>> {
     let (name, attached) = body.split_once('=').map_or((body, None), |(name, value)| (name, Some(value)));
     if let Some(flag) = FLAGS.iter().find(|flag| **flag == name) {
         return Ok(Some((flag, attached)));
+    }
+    if name == "store" {
+        return Err(Error::Config(format!("a job takes no {arg}: give -D {}=STORE", keys::STORE)));
     }
     if arg.starts_with("--") || name.len() < 2 {
         return Ok(None);

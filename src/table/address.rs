@@ -54,7 +54,17 @@ fn absolute(address: String, conf: &Conf) -> Result<String> {
         #[cfg(feature = "hypertable")]
         Some(("hypertable", rest)) => super::hypertable::complete(rest, conf),
         Some(_) => Ok(address),
-        None => Ok(Location::resolve(&address, conf)?.uri()),
+        // A misspelt server must not become a folder, or be blamed on a file system.
+        None => match address.split_once(':').map(|(scheme, rest)| (scheme.to_ascii_lowercase(), rest)) {
+            Some((scheme, rest))
+                if SERVERS.contains(&&*scheme) || rest.starts_with("//") && !["file", "hdfs"].contains(&&*scheme) =>
+            {
+                Err(Error::Config(format!(
+                    "the store {address} must be a folder, or start with hdfs://, accumulo://, hbase:// or hypertable://"
+                )))
+            }
+            _ => Ok(Location::resolve(&address, conf)?.uri()),
+        },
     }
 }
 

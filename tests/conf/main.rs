@@ -1,6 +1,7 @@
 //! Job files and flags, judged by Hadoop's own `Configuration` where it has an answer.
 
 mod against_hadoop;
+mod command_line;
 mod flags;
 mod job_files;
 #[path = "../support/mod.rs"]

@@ -7,7 +7,7 @@ use hyperpipes::launch::flags::JobFlags;
 use hyperpipes::launch::hadoop::{self, SubmitOptions};
 use hyperpipes::launch::oozie;
 
-use crate::run::Flags;
+use crate::run::{Flags, unexpected};
 
 pub const SUBMIT_HELP: &str = "\
 It takes the flags of `hyperpipes run` and `mapred pipes`, and:
@@ -42,7 +42,7 @@ pub fn submit(flags: &Flags) -> Result<(), Error> {
             "--dry-run" => options.dry_run = true,
             "--shared" => options.shared = true,
             "--verbose" => options.verbose = true,
-            _ => return Err(usage("submit", &format!("unexpected argument {argument:?}"))),
+            _ => return Err(unexpected("submit", argument)),
         }
     }
     hadoop::submit(&job.conf, options).map(drop)

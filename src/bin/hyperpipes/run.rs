@@ -22,6 +22,7 @@ Example:
 
 /// Hadoop's flags have single dashes, so the library parses them.
 #[derive(clap::Args)]
+#[command(arg_required_else_help = true)]
 pub struct Flags {
     /// The job's flags, listed below
     #[arg(value_name = "FLAGS", required = true, allow_hyphen_values = true, trailing_var_arg = true)]
@@ -31,8 +32,18 @@ pub struct Flags {
 pub fn run(flags: &Flags) -> Result<(), Error> {
     let job = JobFlags::parse(&flags.args)?;
     if let Some(extra) = job.rest.first() {
-        return Err(Error::Config(format!("unexpected argument {extra:?}; `hyperpipes run --help` lists the flags")));
+        return Err(unexpected("run", extra));
     }
     eprint!("{}", local::run(job.conf)?);
     Ok(())
+}
+
+/// The error for an argument that is neither Hadoop's flag nor one of `command`'s own.
+pub fn unexpected(command: &str, argument: &str) -> Error {
+    let hint = match argument.chars().next() {
+        Some('-') => "",
+        Some('\u{2010}'..='\u{2015}' | '\u{2212}') => ": its dash is not a plain -",
+        _ => ": each value follows a flag, so separate paths with commas, and quote a glob",
+    };
+    Error::Config(format!("unexpected argument {argument:?}{hint}; `hyperpipes {command} --help` lists the flags"))
 }

@@ -51,21 +51,22 @@ impl Workspace {
             Self { folder, program: PathBuf::new(), interpreter, links: Vec::new(), secret, interrupted, signals };
         fs::write(workspace.secret_file(), secret).context("cannot write the job's secret")?;
 
-        workspace.program = workspace.fetch(program, "program")?;
+        workspace.program = workspace.fetch(program, "program", "program")?;
         if workspace.interpreter.is_none() {
             program::check(&workspace.program)?;
             workspace.program = workspace.executable()?;
         }
         for (index, file) in SideFile::list(conf, keys::SIDE_FILES)?.into_iter().enumerate() {
-            let path = workspace.fetch(&Location::resolve(&file.source, conf)?, &format!("file-{index}"))?;
+            let path =
+                workspace.fetch(&Location::resolve(&file.source, conf)?, "side file", &format!("file-{index}"))?;
             workspace.links.push((file.link, path));
         }
         Ok(workspace)
     }
 
     /// A path on this machine with the file's contents.
-    fn fetch(&self, file: &Location, copy_name: &str) -> Result<PathBuf> {
-        file.status()?.ok_or_else(|| Error::Config(format!("{file} does not exist")))?;
+    fn fetch(&self, file: &Location, kind: &str, copy_name: &str) -> Result<PathBuf> {
+        file.status()?.ok_or_else(|| Error::Config(format!("the {kind} {file} does not exist")))?;
         if let Some(path) = file.as_local() {
             return Ok(path.into());
         }
