@@ -28,7 +28,9 @@ impl Conf {
 
     /// Sets a key, given by its old or its new name.
     pub fn set(&mut self, key: &str, value: impl Display) {
-        self.values.insert(renamed::current(key.trim()).to_owned(), value.to_string());
+        // A key taken from a file or a web page may bring a byte order mark or a zero-width space along.
+        let key = key.trim_matches(|found: char| found.is_whitespace() || matches!(found, '\u{feff}' | '\u{200b}'));
+        self.values.insert(renamed::current(key).to_owned(), value.to_string());
     }
 
     /// Sets a key unless it has a value.

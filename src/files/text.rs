@@ -15,6 +15,9 @@ pub fn read_text(location: &Location) -> Result<String> {
     let mut decoder = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(&saved[..]);
     let mut bytes = Vec::with_capacity(saved.len());
     decoder.read_to_end(&mut bytes).context(format_args!("cannot read {location}"))?;
+    if bytes.contains(&0) {
+        return Err(Error::Data(format!("{location} is binary, or UTF-16 with no byte order mark; save it as UTF-8")));
+    }
     String::from_utf8(bytes).map_err(|cause| {
         let line = 1 + memchr::memchr_iter(b'\n', &cause.as_bytes()[..cause.utf8_error().valid_up_to()]).count();
         Error::Data(format!("{location}, line {line}: the text is not UTF-8; save the file as UTF-8"))

@@ -7,12 +7,11 @@ use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use crate::error::{Error, Result, quoted};
 use crate::files::Location;
 
-/// Like Java's decoder, this does not insist on padding or on clear spare bits.
+/// Padding may be left out, as in Java. Spare bits must be clear, as every encoder leaves them, or a title or a
+/// plain row would often pass for a point.
 const BASE64: GeneralPurpose = GeneralPurpose::new(
     &STANDARD,
-    GeneralPurposeConfig::new()
-        .with_decode_allow_trailing_bits(true)
-        .with_decode_padding_mode(DecodePaddingMode::Indifferent),
+    GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent),
 );
 
 /// The points in `text`, sorted and distinct. A blank line is not a point. `origin` names the file in errors.
@@ -20,9 +19,9 @@ pub fn parse(text: &str, origin: impl std::fmt::Display) -> Result<Vec<Vec<u8>>>
     let mut points = Vec::new();
     for (index, line) in text.trim_start_matches('\u{feff}').lines().enumerate() {
         for field in line.split('\r').map(str::trim).filter(|field| !field.is_empty()) {
-            points.push(BASE64.decode(field).map_err(|cause| {
+            points.push(BASE64.decode(field).map_err(|_| {
                 let (number, shown) = (index + 1, quoted(field.as_bytes()));
-                Error::Data(format!("{origin}, line {number}: {shown} is not a split point in Base64 ({cause})"))
+                Error::Data(format!("{origin}, line {number}: {shown} is not a split point in Base64"))
             })?);
         }
     }

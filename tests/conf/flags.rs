@@ -100,3 +100,11 @@ fn mistakes_are_named() {
         assert!(message.contains(expected), "{line}: {message}");
     }
 }
+
+#[test]
+fn a_setting_may_be_pasted_with_what_cannot_be_seen() {
+    for setting in ["\u{feff}on=TRUE\r", " on = True ", "\u{200b}on\u{a0}=\u{a0}true"] {
+        let job = JobFlags::parse(&["-D".into(), setting.into()]).unwrap();
+        assert_eq!(job.conf.flag("on").unwrap(), Some(true), "{setting:?}");
+    }
+}

@@ -57,6 +57,7 @@ fn a_faulty_file_names_the_cause_and_the_line_and_changes_nothing() {
     let refusal = |bytes: &[u8]| load(&[files.write("other.xml", bytes)]).unwrap_err().to_string();
     assert!(refusal(b"<workflow-app/>").contains("expected <configuration>"));
     assert!(refusal(b"<configuration>\n\xe9</configuration>").contains("line 2: the text is not UTF-8"));
+    assert!(refusal(b"<\0c\0/\0>\0").contains("UTF-16 with no byte order mark"));
     assert!(refusal(b"\n\n<configuration></c>").contains("line 3"));
 }
 

@@ -152,8 +152,9 @@ fn a_split_survives_its_encoding_and_a_cut_one_is_refused() {
 
 #[test]
 fn a_cut_file_is_read_as_people_save_it() {
-    for text in ["Zw==\ncA==\n", "\u{feff}cA==\r\nZw==\r\n\r\n", " Zx== \rcA\n\nZw"] {
+    for text in ["Zw==\ncA==\n", "\u{feff}cA==\r\nZw==\r\n\r\n", " Zw== \rcA\n\nZw"] {
         assert_eq!(cut_file::parse(text, "cuts").unwrap(), [b"g", b"p"], "{text:?}");
     }
     assert_says(cut_file::parse("Zw==\nnot base64", "cuts").unwrap_err(), "cuts, line 2");
+    assert_says(cut_file::parse("splits\nZw==", "cuts").unwrap_err(), "cuts, line 1");
 }
