@@ -29,22 +29,40 @@
 //!
 //! The manual is in the package's `docs` folder; start with `writing-jobs.md`.
 
-pub mod conf;
+// Features share code, which is dead only if a build with all of them does not use it.
+#![cfg_attr(
+    not(all(feature = "cli", feature = "embedded", feature = "accumulo", feature = "hbase", feature = "hypertable")),
+    allow(dead_code, unused_imports)
+)]
+
 mod entry;
 mod error;
-pub mod files;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod harness;
 mod job;
-pub mod launch;
 mod pipe;
 mod shuffle;
-pub mod table;
 mod task;
+
+// Public for the command and the tests only. Any release may change what is not exported again below.
+#[doc(hidden)]
+pub mod conf;
+#[doc(hidden)]
+pub mod files;
+#[doc(hidden)]
+pub mod launch;
+#[doc(hidden)]
+pub mod table;
+#[doc(hidden)]
 pub mod wire;
 
 pub use conf::Conf;
-pub use entry::{is_launched, main};
+#[doc(hidden)]
+pub use entry::is_launched;
+pub use entry::main;
 pub use error::Error;
+pub use files::FileSplit;
 pub use harness::{Harness, Outcome};
 pub use job::{
     Cells, Counter, Final, Found, Groups, Input, Job, Lookup, Output, Partitioner, Record, RecordReader, RecordWriter,

@@ -11,6 +11,8 @@ mod run;
 mod sort;
 mod unpack;
 
+#[cfg(any(test, fuzzing))]
+pub(crate) use block::BlockBuilder;
 pub(crate) use block::EMPTY_BLOCK;
 pub(crate) use combine::{CombineTable, Fold};
 pub(crate) use merge::Merger;

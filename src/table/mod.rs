@@ -1,7 +1,7 @@
 //! Cells, scans and the stores that hold them.
 
 #[cfg(feature = "accumulo")]
-mod accumulo;
+pub(crate) mod accumulo;
 mod address;
 mod batch;
 mod cell;
@@ -9,12 +9,12 @@ mod cell;
 mod count;
 pub mod cut_file;
 #[cfg(feature = "embedded")]
-mod embedded;
+pub(crate) mod embedded;
 mod fields;
 #[cfg(feature = "hbase")]
-mod hbase;
+pub(crate) mod hbase;
 #[cfg(feature = "hypertable")]
-mod hypertable;
+pub(crate) mod hypertable;
 #[cfg(any(feature = "cli", feature = "embedded"))]
 mod parallel;
 #[cfg(feature = "tables")]

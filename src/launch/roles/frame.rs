@@ -92,6 +92,12 @@ mod tests {
     }
 
     #[test]
+    fn a_count_and_a_length_of_two_gigabytes_take_no_memory() {
+        let claim = [i32::MAX.to_be_bytes(); 2].concat();
+        crate::fuzz::tests::under_memory_cap(|| assert!(Frame::read(&mut &claim[..]).is_err()));
+    }
+
+    #[test]
     fn changes_name_what_was_set_and_removed() {
         let before = Conf::from_iter([("kept", 1), ("changed", 1), ("removed", 1)]);
         let after = Conf::from_iter([("kept", 1), ("changed", 2), ("added", 3)]);

@@ -1,6 +1,8 @@
 //! Accumulo 2.1, by Thrift to its tablet servers.
 
 mod deletes;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzz;
 mod instance;
 mod login;
 mod metadata;

@@ -131,7 +131,7 @@ impl Manifest {
     }
 }
 
-fn first_line(json: &[u8]) -> String {
+pub(super) fn first_line(json: &[u8]) -> String {
     format!("{MAGIC} {VERSION} {:08x}\n", crc32fast::hash(json))
 }
 

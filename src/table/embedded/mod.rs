@@ -9,6 +9,8 @@ mod commit;
 mod compact;
 mod data_file;
 mod folder;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzz;
 mod manifest;
 mod merge;
 mod run;

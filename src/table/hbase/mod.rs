@@ -4,6 +4,8 @@ mod admin;
 mod cells;
 mod cluster;
 mod exceptions;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzz;
 mod messages;
 mod names;
 mod rpc;

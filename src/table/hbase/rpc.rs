@@ -73,7 +73,7 @@ impl Service {
     }
 }
 
-fn parse_reply<'a, R: Message + Default>(
+pub(super) fn parse_reply<'a, R: Message + Default>(
     mut frame: &'a [u8],
     server: &str,
     request: &RequestHeader,

@@ -2,6 +2,8 @@
 
 mod broker;
 mod cells;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzz;
 mod hql;
 mod scan;
 mod schema;

@@ -191,4 +191,8 @@ fn a_huge_or_cut_frame_is_a_fault() {
     assert_eq!(receive(b"\0\0\0\x02ab").unwrap(), b"ab");
     assert!(matches!(receive(b"\0\0\0\x03ab"), Err(Fault::Unknown(_))));
     assert!(matches!(receive(b"HTTP/1.1 400"), Err(Fault::Fatal(_))));
+    crate::fuzz::tests::under_memory_cap(|| {
+        assert!(matches!(receive(&i32::MAX.to_be_bytes()), Err(Fault::Fatal(_))));
+        assert!(matches!(receive(b"\x3f\xff\xff\xffab"), Err(Fault::Unknown(_))));
+    });
 }

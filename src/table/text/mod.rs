@@ -4,6 +4,8 @@
 //! tab `\t`, newline `\n`, NUL `\0` and backslash `\\`. All others stand for themselves.
 
 mod dump;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzz;
 mod input;
 mod layout;
 mod lines;
