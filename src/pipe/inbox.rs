@@ -62,11 +62,28 @@ impl Inbox {
     }
 
     /// Takes the next message if it is buffered and has this code. Its strings last until the next read.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn record<const N: usize>(&mut self, code: u8) -> Option<[Range<usize>; N]> {
         let Record(strings) = Record::locate(&self.buffer[..self.unread.end], self.unread.start, code)?;
         self.unread.start = strings[N - 1].end;
         Some(strings)
+    }
+
+    /// Folds the one-string messages with this code that are buffered in a row, and counts them.
+    #[inline(always)]
+    pub(crate) fn fold_records<A>(
+        &mut self,
+        code: u8,
+        mut result: A,
+        mut fold: impl FnMut(A, &[u8]) -> Result<A>,
+    ) -> Result<(A, i64)> {
+        let (buffer, mut position, mut count) = (&self.buffer[..self.unread.end], self.unread.start, 0);
+        while let Some(Record([string])) = Record::locate(buffer, position, code) {
+            (position, count) = (string.end, count + 1);
+            result = fold(result, &buffer[string])?;
+        }
+        self.unread.start = position;
+        Ok((result, count))
     }
 
     /// A string that [`record`](Self::record) found.

@@ -17,12 +17,6 @@ const TARGET_BYTES: usize = 32 << 10;
 
 pub(crate) const EMPTY_BLOCK: &[u8] = &[FORMAT];
 
-#[inline]
-pub(super) fn put_record(out: &mut Vec<u8>, key: &[u8], value: &[u8]) {
-    vint::put_bytes(out, key);
-    vint::put_bytes(out, value);
-}
-
 /// Where one record lies in a buffer.
 #[derive(Clone, Default)]
 pub(super) struct Spans {
@@ -31,7 +25,7 @@ pub(super) struct Spans {
 }
 
 impl Spans {
-    #[inline]
+    #[inline(always)]
     pub(super) fn at(bytes: &[u8], start: usize) -> Option<Self> {
         let span = |string: &[u8], rest: &[u8]| bytes.len() - rest.len() - string.len()..bytes.len() - rest.len();
         let (key, after_key) = vint::take_bytes(bytes.get(start..)?)?;
@@ -48,7 +42,7 @@ impl Spans {
     }
 
     /// Moves to the next record of `block`, if there is one.
-    #[inline]
+    #[inline(always)]
     pub(super) fn advance(&mut self, block: &[u8]) -> Result<bool> {
         if self.value.end == block.len() {
             return Ok(false);
@@ -73,7 +67,8 @@ impl BlockBuilder {
 
     #[inline]
     pub(crate) fn push(&mut self, key: &[u8], value: &[u8]) {
-        put_record(&mut self.0, key, value);
+        vint::put_bytes(&mut self.0, key);
+        vint::put_bytes(&mut self.0, value);
     }
 
     /// Adds a record that is in the block's encoding already.

@@ -8,9 +8,11 @@
 //!
 //! Entries that tie take their next eight key bytes and are sorted again, so no comparison follows a pointer.
 
-use super::block::{BlockBuilder, Spans, put_record};
-use super::prefix;
+use super::block::{BlockBuilder, Spans};
+use super::memory::{prefer_huge_pages, prefetch};
+use super::{prefix, radix};
 use crate::error::Result;
+use crate::wire::vint;
 
 pub(crate) const MAX_PARTITIONS: u32 = 1 << 24;
 
@@ -21,11 +23,12 @@ const PARTITION_SHIFT: u32 = 104;
 const KEY_GOES_ON: u8 = 9;
 
 pub(crate) struct SortBuffer {
-    records: Vec<u8>,
-    entries: Vec<u128>,
+    /// Records fill it from the front and entries from the back, leaving room between to sort the entries.
+    /// It is as long as the budget, except while it holds one record that is longer.
+    memory: Vec<u128>,
     budget: usize,
-    /// The lengths that `records` and `entries` last had, whose memory they still hold.
-    resident: (usize, usize),
+    record_bytes: usize,
+    count: usize,
 }
 
 #[inline]
@@ -52,68 +55,90 @@ fn spans(records: &[u8], entry: u128) -> Spans {
     Spans::at(records, offset(entry)).expect("an entry points at a record that `push` wrote")
 }
 
+/// Its pages are not touched until they are needed.
+fn reserve(bytes: usize) -> Vec<u128> {
+    let mut memory = vec![0; bytes.div_ceil(ENTRY_BYTES)];
+    prefer_huge_pages(&mut memory);
+    memory
+}
+
 impl SortBuffer {
     pub(crate) fn new(budget: usize) -> Self {
-        Self { records: Vec::new(), entries: Vec::new(), budget: budget.min(MAX_BUDGET), resident: (0, 0) }
+        let budget = budget.min(MAX_BUDGET).next_multiple_of(ENTRY_BYTES);
+        Self { memory: reserve(budget), budget, record_bytes: 0, count: 0 }
+    }
+
+    /// Whether it must be drained before this record is pushed.
+    #[inline]
+    pub(crate) fn lacks_room(&self, key: &[u8], value: &[u8]) -> bool {
+        self.size_with(key, value) > self.budget && self.count > 0
     }
 
     #[inline]
+    fn size_with(&self, key: &[u8], value: &[u8]) -> usize {
+        self.record_bytes + key.len() + value.len() + 2 * vint::MAX_BYTES + (self.count + 1) * 2 * ENTRY_BYTES
+    }
+
+    #[inline(always)]
     pub(crate) fn push(&mut self, partition: u32, key: &[u8], value: &[u8]) {
-        self.entries.push(entry(partition, key, self.records.len()));
-        put_record(&mut self.records, key, value);
-    }
-
-    /// Whether it must be drained before the next [`push`](Self::push).
-    #[inline]
-    pub(crate) fn is_full(&self) -> bool {
-        self.records.len().max(self.resident.0) + self.entries.len().max(self.resident.1) * ENTRY_BYTES > self.budget
+        if self.count == 0 && self.size_with(key, value) > self.budget {
+            self.memory = reserve(self.size_with(key, value));
+        }
+        self.count += 1;
+        let (start, slot) = (self.record_bytes, self.memory.len() - self.count);
+        self.memory[slot] = entry(partition, key, start);
+        let records = bytemuck::cast_slice_mut(&mut self.memory);
+        let after_key = start + vint::write_bytes(&mut records[start..], key);
+        self.record_bytes = after_key + vint::write_bytes(&mut records[after_key..], value);
     }
 
     /// Empties the buffer into `send(partition, first key, block)`, in order. Equal keys keep their order.
     pub(crate) fn drain(&mut self, mut send: impl FnMut(u32, &[u8], &[u8]) -> Result) -> Result {
-        self.sort();
+        let (count, end) = (std::mem::take(&mut self.count), self.memory.len());
+        self.record_bytes = 0;
+        let (records, numbers) = self.memory.split_at_mut(end - 2 * count);
+        let (records, (scratch, entries)) = (bytemuck::cast_slice(records), numbers.split_at_mut(count));
+        entries.reverse();
+        sort(records, entries, scratch);
+
         let mut block = BlockBuilder::new();
-        for entries in self.entries.chunk_by(|&a, &b| partition(a) == partition(b)) {
+        for entries in entries.chunk_by(|&a, &b| partition(a) == partition(b)) {
             let mut send = |key: &[u8], block: &[u8]| send(partition(entries[0]), key, block);
             for (index, &entry) in entries.iter().enumerate() {
-                fetch_ahead(&self.records, entries, index);
-                block.push_encoded(&self.records[offset(entry)..spans(&self.records, entry).value.end]);
+                fetch_ahead(records, entries, index);
+                block.push_encoded(&records[offset(entry)..spans(records, entry).value.end]);
                 if block.is_full() {
                     block.flush(&mut send)?;
                 }
             }
             block.flush(&mut send)?;
         }
-        // Leaves a little room, so that records of another shape can shift memory from one vector to the other.
-        let room = |length: usize| length - length / 16;
-        self.resident = (room(self.records.len().min(self.budget / 16 * 15)), room(self.entries.len()));
-        self.records.clear();
-        self.records.shrink_to(self.resident.0);
-        self.entries.clear();
-        self.entries.shrink_to(self.resident.1);
+        if end * ENTRY_BYTES > self.budget {
+            self.memory = reserve(self.budget);
+        }
         Ok(())
     }
+}
 
-    fn sort(&mut self) {
-        let key = |entry: u128| &self.records[spans(&self.records, entry).key];
-        self.entries.sort_unstable();
-        // Each item is a stretch of entries, sorted on the key bytes before `depth`, whose ties are still to be found.
-        let mut pending = vec![(0..self.entries.len(), 8)];
-        while let Some((stretch, depth)) = pending.pop() {
-            let entries = &mut self.entries[stretch.clone()];
-            let Some(start) = entries.windows(2).position(|pair| tied(pair[0], pair[1])) else { continue };
-            let end = start + entries[start..].iter().take_while(|&&other| tied(entries[start], other)).count();
-            pending.push((stretch.start + end..stretch.end, depth));
+fn sort(records: &[u8], entries: &mut [u128], scratch: &mut [u128]) {
+    let key = |entry: u128| &records[spans(records, entry).key];
+    radix::sort(entries, scratch);
+    // Each item is a stretch of entries, sorted on the key bytes before `depth`, whose ties are still to be found.
+    let mut pending = vec![(0..entries.len(), 8)];
+    while let Some((stretch, depth)) = pending.pop() {
+        let entries = &mut entries[stretch.clone()];
+        let Some(start) = entries.windows(2).position(|pair| tied(pair[0], pair[1])) else { continue };
+        let end = start + entries[start..].iter().take_while(|&&other| tied(entries[start], other)).count();
+        pending.push((stretch.start + end..stretch.end, depth));
 
-            let depth = depth + shared_length(entries[start..end].iter().map(|&entry| &key(entry)[depth..]));
-            for index in start..end {
-                fetch_ahead(&self.records, entries, index);
-                let old = entries[index];
-                entries[index] = entry(partition(old), &key(old)[depth..], offset(old));
-            }
-            entries[start..end].sort_unstable();
-            pending.push((stretch.start + start..stretch.start + end, depth + 8));
+        let depth = depth + shared_length(entries[start..end].iter().map(|&entry| &key(entry)[depth..]));
+        for index in start..end {
+            fetch_ahead(records, entries, index);
+            let old = entries[index];
+            entries[index] = entry(partition(old), &key(old)[depth..], offset(old));
         }
+        radix::sort(&mut entries[start..end], scratch);
+        pending.push((stretch.start + start..stretch.start + end, depth + 8));
     }
 }
 
@@ -139,16 +164,8 @@ fn shared_length<'a>(mut keys: impl Iterator<Item = &'a [u8]>) -> usize {
 /// Sorted entries visit their records at random, so ask for each well before it is needed.
 #[inline]
 fn fetch_ahead(records: &[u8], entries: &[u128], index: usize) {
-    #[cfg(target_arch = "x86_64")]
-    if let Some(&ahead) = entries.get(index + 16) {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        let record = records.as_ptr().wrapping_add(offset(ahead));
-        // SAFETY: a prefetch is a hint that cannot fault at any address, and every x86-64 processor has SSE.
-        unsafe {
-            _mm_prefetch(record.cast(), _MM_HINT_T0);
-            _mm_prefetch(record.wrapping_add(48).cast(), _MM_HINT_T0);
-        }
+    if let Some(&ahead) = entries.get(index + 24) {
+        prefetch(records, offset(ahead));
+        prefetch(records, offset(ahead) + 48);
     }
-    #[cfg(not(target_arch = "x86_64"))]
-    let _ = (records, entries, index);
 }

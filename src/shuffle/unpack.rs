@@ -31,13 +31,13 @@ impl<B: Blocks> Unpacker<B> {
     }
 
     /// Moves to the next record, or returns `false` at the end.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn advance(&mut self) -> Result<bool> {
         // The merger is empty only before the first record and after the last.
         if !self.merger.is_empty() {
             self.merger.advance()?;
         }
-        while self.unread.is_some_and(|prefix| !self.merger.is_within(prefix, self.blocks.current().0)) {
+        while self.unread.is_some_and(|prefix| !self.merger.is_within(prefix, || self.blocks.current().0)) {
             self.open_block()?;
         }
         Ok(!self.merger.is_empty())

@@ -95,7 +95,7 @@ pub(crate) struct Record<const N: usize>(pub [Range<usize>; N]);
 
 impl<const N: usize> Record<N> {
     /// Finds the message at `start`, if it is whole and has this code.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn locate(input: &[u8], start: usize, code: u8) -> Option<Self> {
         let (found, mut rest) = vint::take(input.get(start..)?)?;
         if found != i64::from(code) {

@@ -8,7 +8,7 @@ use crate::error::{Result, quoted};
 use crate::job::output::key_conversion;
 use crate::job::{Counter, Reporter, Task, counters};
 use crate::pipe::Inbox;
-use crate::shuffle::{Blocks, ShuffleConf, Unpacker};
+use crate::shuffle::{Blocks, ShuffleConf, Unpacker, same};
 use crate::wire::{Class, Key, ShuffleKey, Writable, carries_bytes, code};
 
 /// REDUCE_KEY and REDUCE_VALUE messages.
@@ -52,7 +52,7 @@ impl Messages {
 }
 
 impl Blocks for Messages {
-    #[inline]
+    #[inline(always)]
     fn advance(&mut self) -> Result<bool> {
         let follows_value = self.value.end > 0;
         self.key_is_new = false;
@@ -75,7 +75,7 @@ enum Source {
 }
 
 impl Source {
-    #[inline]
+    #[inline(always)]
     fn record(&self) -> (&[u8], &[u8]) {
         match self {
             Self::Plain(messages) => messages.current(),
@@ -135,14 +135,20 @@ impl Stream {
         let same_group = match &mut self.source {
             // Java has grouped plain records, perhaps by a comparator of its own.
             Source::Plain(messages) => {
-                messages.advance()?.then(|| !messages.key_is_new || is_prefix && messages.key.starts_with(shared))
+                if !messages.advance()? {
+                    return Ok(Position::End);
+                }
+                !messages.key_is_new || is_prefix && messages.key.starts_with(shared)
             }
-            Source::Packed(unpacker) => unpacker.advance()?.then(|| {
+            Source::Packed(unpacker) => {
+                if !unpacker.advance()? {
+                    return Ok(Position::End);
+                }
                 let key = unpacker.record().0;
-                if is_prefix { key.starts_with(shared) } else { key == shared }
-            }),
+                same(if is_prefix { key.get(..shared.len()).unwrap_or(key) } else { key }, shared)
+            }
         };
-        Ok(same_group.map_or(Position::End, |same| if same { Position::InGroup } else { Position::NextGroup }))
+        Ok(if same_group { Position::InGroup } else { Position::NextGroup })
     }
 
     #[cold]
@@ -292,8 +298,15 @@ impl<K: ShuffleKey, V: Writable> Values<'_, K, V> {
     #[inline]
     pub fn fold<A>(mut self, initial: A, mut fold: impl FnMut(A, V::Ref<'_>) -> A) -> Result<A> {
         let mut result = initial;
-        while let Some(value) = self.next()? {
-            result = fold(result, value);
+        while self.advance()? {
+            result = fold(result, V::decode(self.stream.source.record().1)?);
+            // Values that are buffered already need none of the stream's bookkeeping.
+            if let Source::Plain(messages) = &mut self.stream.source {
+                let fold = |result, bytes: &[u8]| Ok(fold(result, V::decode(bytes)?));
+                let count;
+                (result, count) = messages.inbox.fold_records(code::REDUCE_VALUE, result, fold)?;
+                self.stream.records.add(count);
+            }
         }
         Ok(result)
     }

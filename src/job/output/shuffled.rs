@@ -162,10 +162,13 @@ impl Shuffled {
             return Err(too_long(key, value));
         }
         let partition = self.partition::<K>(key)?;
+        if matches!(&self.form, Form::Packed(buffer) if buffer.lacks_room(key, value)) {
+            self.send_blocks()?;
+        }
         match &mut self.form {
             Form::Packed(buffer) => {
                 buffer.push(partition.unwrap_or_default(), key, value);
-                if buffer.is_full() { self.send_blocks() } else { Ok(()) }
+                Ok(())
             }
             Form::Plain(None) => self.outbox.send(partition, key, value),
             Form::Plain(Some(class)) => {

@@ -86,17 +86,21 @@ impl Collector<'_> {
             }
             None => hash_partition((key_class.hash)(key)?, reducers),
         };
-        let key = (key_class.wire_to_sort_form)(key, &mut self.scratch)?;
+        let mut reference = [0; 16];
         if *packed {
-            let mut reference = [0; 16];
             LittleEndian::write_u32(&mut reference, self.slot as u32);
             LittleEndian::write_u64(&mut reference[4..], files[self.slot].append(value)?);
             LittleEndian::write_u32(&mut reference[12..], value.len() as u32);
-            self.buffer.push(partition, key, &reference);
-        } else {
-            self.buffer.push(partition, key, value);
         }
-        if self.buffer.is_full() { self.spill() } else { Ok(()) }
+        let mut scratch = std::mem::take(&mut self.scratch);
+        let key = (key_class.wire_to_sort_form)(key, &mut scratch)?;
+        let value = if *packed { &reference } else { value };
+        if self.buffer.lacks_room(key, value) {
+            self.spill()?;
+        }
+        self.buffer.push(partition, key, value);
+        self.scratch = scratch;
+        Ok(())
     }
 
     fn spill(&mut self) -> Result {
