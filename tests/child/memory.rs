@@ -115,7 +115,10 @@ fn no_path_allocates_reads_or_writes_for_each_record() {
         let ran = Ran::of(command.env("USAGE_LOG", scratch.path("usage"))).ok();
         assert_eq!(ran.counter("MAP_INPUT_RECORDS"), Some(RECORDS as i64));
         let (allocations, calls) = (highest(&scratch, 1), highest(&scratch, 2));
+        std::fs::remove_file(scratch.path("usage")).unwrap();
         println!("{job} {flags}: {allocations} allocations, {calls} reads and writes");
-        assert!(allocations < RECORDS / 20 && calls < RECORDS / 20);
+        // Parquet's metadata takes about 120 allocations for each block of 2048 cells that is written.
+        let most_allocations = if flags.contains("table.output") { RECORDS / 12 } else { RECORDS / 100 };
+        assert!(allocations < most_allocations && calls < RECORDS / 100);
     }
 }
