@@ -114,6 +114,9 @@ pub fn all() -> Vec<Row> {
         row("cluster/wordcount", Data::Text, &[SUBMIT, JAVA], 2, &[faster(SUBMIT, JAVA, 0.0)]),
         row("cluster/sort", Data::Records, &[SUBMIT, JAVA], 2, &[faster(SUBMIT, JAVA, 0.0)]),
         store("store/scan", |_| "cargo bench --quiet --bench scan".into()),
+        store("store/tables", |_| {
+            "PATH=$PATH:$PWD/target/bench/duckdb/duckdb_cli cargo bench --quiet --bench tables".into()
+        }),
         store("store/accumulo", |options| server_store("accumulo", options)),
         store("store/hbase", |options| server_store("hbase", options)),
     ]

@@ -63,6 +63,21 @@ enum Origin {
     },
 }
 
+/// A `map` over the indexes is not inlined, which costs a tenth of a dump's time.
+struct Cells<'a> {
+    batch: &'a CellBatch,
+    indexes: Range<usize>,
+}
+
+impl<'a> Iterator for Cells<'a> {
+    type Item = Cell<'a>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Cell<'a>> {
+        Some(self.batch.get(self.indexes.next()?))
+    }
+}
+
 impl CellBatch {
     /// The number of cells.
     #[inline]
@@ -77,7 +92,7 @@ impl CellBatch {
     }
 
     /// The cell at `index`, which must be below [`len`](Self::len).
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, index: usize) -> Cell<'_> {
         let (Spans { row, qualifier, value, timestamp }, origin) = self.cells[index];
         let (bytes, family, visibility) = self.resolve(&self.origins[origin as usize]);
@@ -103,7 +118,7 @@ impl CellBatch {
 
     /// The cells in order.
     pub fn iter(&self) -> impl Iterator<Item = Cell<'_>> {
-        (0..self.len()).map(|index| self.get(index))
+        Cells { batch: self, indexes: 0..self.len() }
     }
 
     /// Appends a copy of `cell`.

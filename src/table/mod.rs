@@ -38,8 +38,6 @@ mod time;
 pub use address::{open, open_source_store, pin_addresses};
 pub use batch::CellBatch;
 pub use cell::{Cell, Change, Mutation};
-#[cfg(feature = "cli")]
-pub use count::Count;
 #[cfg(feature = "tables")]
 pub use refine::refine;
 pub use rows::RowRange;

@@ -28,14 +28,14 @@ struct Refined {
 
 impl Scanner for Refined {
     fn next_batch(&mut self, batch: &mut CellBatch) -> Result<bool> {
-        if self.sieve.done {
+        if self.sieve.is_done() {
             batch.clear();
             return Ok(false);
         }
         if !self.scanner.next_batch(batch)? {
             return Ok(false);
         }
-        batch.retain(|cell| self.sieve.keeps(&cell));
+        self.sieve.sift(batch);
         if self.sieve.scan.options.keys_only {
             batch.drop_values();
         }
@@ -43,12 +43,14 @@ impl Scanner for Refined {
     }
 
     fn progress(&self) -> f32 {
-        if self.sieve.done { 1.0 } else { self.scanner.progress() }
+        if self.sieve.is_done() { 1.0 } else { self.scanner.progress() }
     }
 }
 
 struct Sieve {
     scan: Scan,
+    /// Whether the scan's rows, columns, time or versions leave anything out.
+    selects: bool,
     qualifiers: FamilyTests,
     values: FamilyTests,
     value_regexp: Option<Regex>,
@@ -56,8 +58,6 @@ struct Sieve {
     interval: usize,
     versions: Versions,
     tally: Tally,
-    /// Whether no later cell can be kept.
-    done: bool,
 }
 
 impl Sieve {
@@ -67,23 +67,41 @@ impl Sieve {
             values: FamilyTests::new(&scan.options.values)?,
             value_regexp: scan.options.value_regexp.as_deref().map(compile).transpose()?,
             scan: scan.clone(),
+            selects: *scan != scan.options_only(),
             interval: 0,
             versions: Versions::default(),
             tally: Tally::default(),
-            done: false,
         })
     }
 
-    fn keeps(&mut self, cell: &Cell<'_>) -> bool {
-        !self.done
-            && self.has_row(cell.row)
+    /// Whether no later cell can be kept.
+    fn is_done(&self) -> bool {
+        self.tally.is_full || self.interval == self.scan.rows.len()
+    }
+
+    /// Makes one pass for each kind of test that the scan has.
+    fn sift(&mut self, batch: &mut CellBatch) {
+        if self.selects {
+            batch.retain(|cell| self.is_selected(&cell));
+        }
+        if !self.qualifiers.0.is_empty() || !self.values.0.is_empty() {
+            batch.retain(|cell| {
+                self.qualifiers.pass(cell.family, cell.qualifier) && self.values.pass(cell.family, cell.value)
+            });
+        }
+        if let Some(regexp) = &self.value_regexp {
+            batch.retain(|cell| regexp.is_match(cell.value));
+        }
+        if self.scan.options.limits != Limits::default() {
+            batch.retain(|cell| self.within_limits(&cell));
+        }
+    }
+
+    fn is_selected(&mut self, cell: &Cell<'_>) -> bool {
+        self.has_row(cell.row)
             && self.has_column(cell)
             && self.scan.time.contains(&cell.timestamp)
             && self.scan.versions.is_none_or(|most| self.versions.count(cell) <= most.into())
-            && self.qualifiers.pass(cell.family, cell.qualifier)
-            && self.values.pass(cell.family, cell.value)
-            && self.value_regexp.as_ref().is_none_or(|regexp| regexp.is_match(cell.value))
-            && self.within_limits(cell)
     }
 
     fn has_row(&mut self, row: &[u8]) -> bool {
@@ -93,7 +111,6 @@ impl Sieve {
             }
             self.interval += 1;
         }
-        self.done = true;
         false
     }
 
@@ -106,8 +123,8 @@ impl Sieve {
 
     fn within_limits(&mut self, cell: &Cell<'_>) -> bool {
         let (limits, tally) = (&self.scan.options.limits, &mut self.tally);
-        if *limits == Limits::default() {
-            return true;
+        if tally.is_full {
+            return false;
         }
         if replace(&mut tally.row, cell.row) || tally.rows == 0 {
             tally.rows += 1;
@@ -118,13 +135,13 @@ impl Sieve {
         }
         tally.cells_in_family += 1;
         let rows = tally.rows.saturating_sub(limits.row_offset);
-        self.done = limits.rows.is_some_and(|most| rows > most);
-        if self.done || rows == 0 || limits.cells_per_family.is_some_and(|most| tally.cells_in_family > most) {
+        tally.is_full = limits.rows.is_some_and(|most| rows > most);
+        if tally.is_full || rows == 0 || limits.cells_per_family.is_some_and(|most| tally.cells_in_family > most) {
             return false;
         }
         tally.cells += 1;
         let cells = tally.cells.saturating_sub(limits.cell_offset);
-        self.done = limits.cells.is_some_and(|most| cells >= most);
+        tally.is_full = limits.cells.is_some_and(|most| cells >= most);
         cells > 0 && limits.cells.is_none_or(|most| cells <= most)
     }
 }
@@ -137,6 +154,7 @@ struct Tally {
     rows: u64,
     cells: u64,
     cells_in_family: u64,
+    is_full: bool,
 }
 
 /// Counts the versions of the latest cell. A label makes a cell of its own, as in Accumulo.

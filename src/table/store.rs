@@ -27,6 +27,11 @@ pub trait Store: Send + Sync {
     /// Starts a scan, of [`TableInfo::snapshot`] if one is given, else of the table as it is now.
     fn scan(&self, table: &str, snapshot: Option<u64>, scan: &Scan) -> Result<Box<dyn Scanner>>;
 
+    /// How many cells `scan` would return now, if the store can tell without reading them.
+    fn known_count(&self, _table: &str, _scan: &Scan) -> Result<Option<u64>> {
+        Ok(None)
+    }
+
     /// Starts writing for one attempt, with about `memory` bytes of buffers.
     fn writer(&self, table: &str, attempt: &Attempt, memory: usize) -> Result<Box<dyn Writer>>;
 

@@ -19,7 +19,7 @@ fn damaged_forms(bytes: &[u8]) -> impl Iterator<Item = Vec<u8>> {
 
 #[test]
 fn every_flipped_or_missing_byte_of_a_table_names_its_file() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::in_memory();
     let table = sandbox.subject().table("t", &["f"], &["m"]);
     let large = vec![0; 140_000];
     let mut edits = puts(&[cell("a", "f:q", 1, large), cell("b", "f", 2, "in the second block")]);
@@ -28,6 +28,7 @@ fn every_flipped_or_missing_byte_of_a_table_names_its_file() {
     let files = sandbox.files("t");
     for path in [&files[0], &files[2]] {
         let whole = fs::read(path).unwrap();
+        println!("{} forms of {}", damaged_forms(&whole).count(), path.display());
         for form in damaged_forms(&whole) {
             fs::write(path, form).unwrap();
             let read = table.store.scan("t", None, &Scan::everything()).and_then(drain);
@@ -42,7 +43,7 @@ fn every_flipped_or_missing_byte_of_a_table_names_its_file() {
 
 #[test]
 fn a_damaged_receipt_stops_the_commit() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::in_memory();
     let table = sandbox.subject().table("t", &["f"], &[]);
     table.write(&attempt("job", 0, 0), &puts(&[cell("r", "f", 1, "v")])).unwrap();
     table.settle(Outcome::CommitAttempt(&attempt("job", 0, 0)));

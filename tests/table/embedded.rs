@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use fastrand::Rng;
 use hyperpipes::Conf;
+use hyperpipes::conf::keys;
 use hyperpipes::table::{Cell, Change, Family, Mutation, Outcome, Scan};
 
 use crate::sandbox::{Sandbox, assert_says};
@@ -77,6 +78,50 @@ fn rising_rows_make_one_file_whatever_the_order_within_them() {
     table.run("job", &puts(&cells));
     assert_eq!(table.store.files("t").unwrap().paths.len(), 1);
     assert_eq!(table.all().len(), cells.len());
+}
+
+#[test]
+fn a_writer_that_has_trusted_the_order_still_takes_cells_out_of_it() {
+    let sorted: Vec<_> = (0..900).map(|n| cell(format!("{n:03}"), ["f", "g"][n % 2], 5, [0; 999])).collect();
+    for late in [
+        Edit(Change::Put, cell("898", "f", 5, "the same key")),
+        Edit(Change::Put, cell("898", "f", 4, "an older version")),
+        Edit(Change::Put, cell("898", "f", 6, "a newer version")),
+        Edit(Change::Put, cell("000", "f", 5, "the first key")),
+        Edit(Change::DeleteRow, cell("899", "", 5, "")),
+    ] {
+        let (subject, mut model) = (subject(), Model::default());
+        let table = subject.table("t", &["f", "g"], &[]);
+        let edits = [puts(&sorted), vec![late], puts(&[cell("last", "f", 1, "")])].concat();
+        edits.iter().for_each(|edit| model.apply(edit));
+        table.run("job", &edits);
+        assert!(table.all() == model.select(&Scan::everything()));
+    }
+}
+
+#[test]
+fn the_manifest_gives_a_count_only_when_it_is_exact() {
+    let subject = subject();
+    let table = subject.table("t", &["f", "g"], &[]);
+    let known = |scan: &Scan| {
+        let count = table.store.known_count("t", scan).unwrap();
+        assert!(count.is_none_or(|count| count == table.read(scan).len() as u64), "{count:?}");
+        count
+    };
+    // Three versions of each cell, so that some lie across the edge of a block.
+    let versions: Vec<_> = (0..6000).map(|n| cell("r", &format!("f:{:04}", n / 3), n % 3, "")).collect();
+    table.run("versions", &puts(&versions));
+    table.run("same-row", &puts(&[cell("r", "f:z", 1, ""), cell("r", "g", 1, "")]));
+    let newest = Scan::default();
+    assert_eq!((known(&newest), known(&Scan::everything())), (Some(2002), None));
+    for (number, change) in [Change::Put, Change::DeleteCell].into_iter().enumerate() {
+        table.run(&format!("again-{number}"), &[Edit(change, cell("r", "f:z", 2, ""))]);
+        assert_eq!(known(&newest), None);
+        table.store.compact("t").unwrap();
+        assert_eq!(known(&newest), Some(2002 - number as u64));
+    }
+    let only = |columns| newest.clone().with_keys(&Conf::from_iter([(keys::TABLE_COLUMNS, columns)])).unwrap();
+    assert_eq!((known(&only("g")), known(&only("f:0001"))), (Some(1), None));
 }
 
 #[test]

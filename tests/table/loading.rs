@@ -169,6 +169,10 @@ fn deletes_take_effect_in_the_order_of_the_file() {
         cells.iter().map(|cell| (cell.row[0], &cell.value[..])).collect::<Vec<_>>(),
         b"abcd".map(|row| (row, &b"kept"[..]))
     );
+    for first in ["r\t\t\tDELETE", "7\tName\t\tDELETE_CELL"] {
+        assert_eq!(load(format!("{first}\nr\tAge\t1\n")).unwrap(), [cell("r", "Age", T, "1")]);
+    }
+    assert_eq!(load("1\tr\t\t\tDELETE\n1\tr\tAge\t1\n").unwrap(), []);
     let timed = "1\tr\tName\tgone\n2\tr\tName\tkept\n3\tr\tName\tgone\n3\tr\tName\t\tDELETE_CELL_VERSION\n1\tr\tName\t\tDELETE\n";
     assert_eq!(load(timed).unwrap(), [cell("r", "Name", 2, "kept")]);
 }

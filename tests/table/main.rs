@@ -8,6 +8,7 @@ mod embedded;
 mod faults;
 mod format;
 mod job_keys;
+mod large;
 mod loading;
 mod memory;
 mod sandbox;

@@ -85,7 +85,7 @@ fn a_wide_unsorted_row_is_written_and_read_in_little_memory_and_few_allocations(
     let table = sandbox.subject().table("t", &["f"], &[]);
     let scattered = (0..CELLS).map(|number| (*b"wide", (number * 7919 % CELLS).to_be_bytes()));
     let writing = measure(|| write(&table, 0, scattered, &[7; 40]));
-    assert!(writing.peak < 4 << 20 && writing.allocations < CELLS as usize / 8, "{writing:?}");
+    assert!(writing.peak < 4 << 20 && writing.allocations < CELLS as usize / 30, "{writing:?}");
     table.settle(Outcome::CommitJob("job"));
     let mut expected = 0..CELLS;
     let reading = measure(|| scan(&table, |cell| assert_eq!(cell.qualifier, expected.next().unwrap().to_be_bytes())));

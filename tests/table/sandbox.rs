@@ -17,9 +17,14 @@ impl Sandbox {
         Self(tempfile::tempdir().unwrap())
     }
 
+    /// For tests that would otherwise wait for the disk thousands of times.
+    pub fn in_memory() -> Self {
+        tempfile::tempdir_in("/dev/shm").map_or_else(|_| Self::new(), Self)
+    }
+
     /// A sandbox whose store is a copy of another.
     pub fn copy_of(store: &Path) -> Self {
-        let copy = Self::new();
+        let copy = Self::in_memory();
         for file in files_under(store) {
             let to = copy.path("tables").join(file.strip_prefix(store).unwrap());
             fs::create_dir_all(to.parent().unwrap()).unwrap();
@@ -59,11 +64,16 @@ impl Sandbox {
         files_under(&self.path("tables").join(table))
     }
 
-    /// `hyperpipes table`, with arguments that hold no spaces.
-    pub fn command(&self, args: &str) -> Command {
+    /// The command, with arguments that hold no spaces.
+    pub fn hyperpipes(&self, args: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_hyperpipes"));
-        command.current_dir(self.0.path()).arg("table").args(args.split(' '));
+        command.current_dir(self.0.path()).args(args.split(' '));
         command
+    }
+
+    /// `hyperpipes table`.
+    pub fn command(&self, args: &str) -> Command {
+        self.hyperpipes(&format!("table {args}"))
     }
 
     /// What a command that must succeed prints.

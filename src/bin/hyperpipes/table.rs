@@ -66,8 +66,8 @@ pub fn run(Args { action, settings }: Args) -> Result<(), Error> {
             dump(&source, DumpOptions { header: false, timestamps, labels: Labels::Keep }, &mut io::stdout().lock())
         }
         Action::Count { table, by_row, cells } => {
-            let count = select(&mut conf, &table, cells)?.count(&conf)?;
-            print([if by_row { count.rows } else { count.cells }.to_string()])
+            let source = select(&mut conf, &table, cells)?;
+            print([if by_row { source.count_rows(&conf) } else { source.count_cells(&conf) }?.to_string()])
         }
         Action::Splits { table, output, properties } => splits(&open(&mut conf, &table)?, output, properties, &conf),
         Action::Copy(args) => copy(args, conf),

@@ -7,8 +7,9 @@ use std::cmp::Ordering;
 use std::ops::RangeInclusive;
 
 use bytes::Bytes;
+use lz4_flex::block::{CompressTable, compress_into_with_table, get_maximum_output_size};
 
-use super::manifest::{Extent, Row};
+use super::manifest::{Columns, Extent, Row};
 use crate::table::Change;
 use crate::table::batch::{Span, Spans};
 use crate::table::fields::Fields;
@@ -36,12 +37,34 @@ pub(super) struct Record<'a> {
 
 impl Record<'_> {
     /// The order within a file, in which a delete comes before all that it hides.
-    #[inline]
+    #[inline(always)]
     pub fn order(&self, other: &Record<'_>) -> Ordering {
-        (self.row.cmp(other.row))
-            .then_with(|| self.qualifier.cmp(other.qualifier))
-            .then_with(|| (other.timestamp, self.change).cmp(&(self.timestamp, other.change)))
+        self.column_order(other).then_with(|| (other.timestamp, self.change).cmp(&(self.timestamp, other.change)))
     }
+
+    #[inline(always)]
+    pub fn column_order(&self, other: &Record<'_>) -> Ordering {
+        compare(self.row, other.row).then_with(|| compare(self.qualifier, other.qualifier))
+    }
+}
+
+/// The same as `a.cmp(b)`, but most keys are so short that a call to `memcmp` would cost more than the comparison.
+#[inline(always)]
+pub(super) fn compare(a: &[u8], b: &[u8]) -> Ordering {
+    let shared = a.len().min(b.len());
+    let (x, y) = (&a[..shared], &b[..shared]);
+    /// The first and last `N` bytes, which may overlap.
+    #[inline(always)]
+    fn ends<const N: usize>(key: &[u8]) -> [[u8; N]; 2] {
+        [key.first_chunk(), key.last_chunk()].map(|end| *end.expect("the key is long enough"))
+    }
+    let order = match shared {
+        0 => Ordering::Equal,
+        4..8 => ends(x).map(u32::from_be_bytes).into_iter().cmp(ends(y).map(u32::from_be_bytes)),
+        8..=16 => ends(x).map(u64::from_be_bytes).into_iter().cmp(ends(y).map(u64::from_be_bytes)),
+        _ => x.cmp(y),
+    };
+    order.then(a.len().cmp(&b.len()))
 }
 
 #[derive(Clone, Copy)]
@@ -143,7 +166,8 @@ impl BlockInfo {
         if self.plain_size() > MAX_PLAIN_BYTES.min(stored.len() as u64 * 255) {
             return None;
         }
-        let wanted = [true, true, true, with_values, self.extent.deletes];
+        (u64::from(self.pages[2].plain) == 8 * u64::from(self.records)).then_some(())?;
+        let wanted = [true, true, self.extent.oldest != self.extent.newest, with_values, self.extent.deletes];
         let mut starts = [0; 6];
         for (column, page) in self.pages.iter().enumerate() {
             starts[column + 1] = starts[column] + if wanted[column] { page.plain as usize } else { 0 };
@@ -154,15 +178,16 @@ impl BlockInfo {
             let plain = lz4_flex::decompress_into(compressed, &mut bytes[starts[column]..starts[column + 1]]).ok()?;
             (plain == page.plain as usize).then_some(())?;
         }
-        let (timestamps, _) = bytes[starts[2]..starts[3]].as_chunks();
-        (timestamps.len() == self.records as usize).then_some(())?;
         let [mut rows, mut qualifiers, mut values] =
             [0, 1, 3].map(|column| Strings { page: &bytes[..starts[column + 1]], at: starts[column] });
-        let mut entries = Vec::with_capacity(timestamps.len());
-        for &timestamp in timestamps {
-            let (row, qualifier, timestamp) = (rows.next()?, qualifiers.next()?, i64::from_le_bytes(timestamp));
+        let mut entries = Vec::with_capacity(self.records as usize);
+        for _ in 0..self.records {
+            let (row, qualifier, timestamp) = (rows.next()?, qualifiers.next()?, self.extent.newest);
             let value = if with_values { values.next()? } else { Span::default() };
             entries.push(Entry { spans: Spans { row, qualifier, value, timestamp }, change: Change::Put });
+        }
+        for (entry, &timestamp) in entries.iter_mut().zip(bytes[starts[2]..starts[3]].as_chunks().0) {
+            entry.spans.timestamp = i64::from_le_bytes(timestamp);
         }
         for (entry, &code) in entries.iter_mut().zip(bytes[starts[4]..].as_chunks().0) {
             entry.change = *CHANGES.get(u32::from_le_bytes(code) as usize)?;
@@ -194,7 +219,8 @@ pub(super) struct BlockBuilder {
     records: usize,
     /// The last record's row and qualifier within their pages, its timestamp and its change.
     last: Option<(Span, Span, i64, Change)>,
-    repeats: bool,
+    /// How many records have the row and qualifier of the one before.
+    repeats: usize,
 }
 
 /// A full block, with its pages compressed but not yet placed.
@@ -203,6 +229,7 @@ pub(super) struct PackedBlock {
     pub pages: [Bytes; 5],
     /// A few of its rows, evenly spaced.
     pub samples: Vec<Row>,
+    pub columns: Columns,
 }
 
 impl BlockBuilder {
@@ -227,12 +254,18 @@ impl BlockBuilder {
     /// Appends a record, unless it has the key of the last one.
     #[inline]
     pub fn push(&mut self, record: &Record<'_>) {
-        if let Some(last) = self.last().filter(|last| last.qualifier == record.qualifier && last.row == record.row) {
+        if let Some(last) = self.last().filter(|last| last.column_order(record).is_eq()) {
             if (last.timestamp, last.change) == (record.timestamp, record.change) {
                 return;
             }
-            self.repeats = true;
+            self.repeats += 1;
         }
+        self.push_new_column(record);
+    }
+
+    /// Appends a record that is known to differ from the last one in its row or qualifier.
+    #[inline(always)]
+    pub fn push_new_column(&mut self, record: &Record<'_>) {
         let [rows, qualifiers, timestamps, values, changes] = &mut self.pages;
         let (row, qualifier) = (append_string(rows, record.row), append_string(qualifiers, record.qualifier));
         append_string(values, record.value);
@@ -244,34 +277,55 @@ impl BlockBuilder {
 
     /// Empties the builder into a block, if it holds any records.
     pub fn pack(&mut self) -> Option<PackedBlock> {
-        let rows = &self.pages[0];
-        let mut strings = Strings { page: rows, at: 0 };
-        let spans: Vec<_> = std::iter::from_fn(|| strings.next()).collect();
-        let row = |span: &Span| Row(span.of(rows).to_vec());
+        let last = self.last()?;
+        let strings = |column: usize| {
+            let mut strings = Strings { page: &self.pages[column], at: 0 };
+            std::iter::from_fn(move || strings.next().map(|span| span.of(strings.page)))
+        };
+        let mut rows = Vec::with_capacity(self.records);
+        rows.extend(strings(0));
+        let columns = Columns {
+            count: (self.records - self.repeats) as u64,
+            first_qualifier: Row(strings(1).next()?.into()),
+            last_qualifier: Row(last.qualifier.into()),
+        };
         let timestamps = self.pages[2].as_chunks().0.iter().map(|&bytes| i64::from_le_bytes(bytes));
         let extent = Extent {
-            first_row: row(spans.first()?),
-            last_row: row(spans.last()?),
+            first_row: Row(rows.first()?.to_vec()),
+            last_row: Row(last.row.into()),
             oldest: timestamps.clone().min()?,
             newest: timestamps.max()?,
             deletes: self.pages[4].iter().fold(0, |any, byte| any | byte) != 0,
         };
-        let pages = self.pages.each_ref().map(|page| Bytes::from(lz4_flex::compress(page)));
-        let samples = spread(&spans, FEWEST_SAMPLES, crc32fast::hash(&pages[0])).map(row).collect();
+        let pages = compress(self.pages.each_ref().map(Vec::as_slice));
+        let samples = spread(&rows, FEWEST_SAMPLES, crc32fast::hash(&pages[0])).map(|row| Row(row.to_vec())).collect();
         let sizes = std::array::from_fn(|n| Page {
             start: 0,
             stored: pages[n].len() as u32,
             plain: self.pages[n].len() as u32,
         });
-        let (records, repeats) = (self.records as u32, self.repeats);
+        let (records, repeats) = (self.records as u32, self.repeats > 0);
         for page in &mut self.pages {
             page.clear();
             page.shrink_to(2 * BLOCK_BYTES);
         }
-        (self.records, self.last, self.repeats) = (0, None, false);
+        (self.records, self.last, self.repeats) = (0, None, 0);
         let info = BlockInfo { offset: 0, length: 0, crc: 0, records, pages: sizes, repeats, extent };
-        Some(PackedBlock { info, pages, samples })
+        Some(PackedBlock { info, pages, samples, columns })
     }
+}
+
+/// Compresses each page, all into one buffer.
+pub(super) fn compress<const N: usize>(pages: [&[u8]; N]) -> [Bytes; N] {
+    let mut buffer = vec![0; pages.iter().map(|page| get_maximum_output_size(page.len())).sum()];
+    let (mut table, mut end) = (CompressTable::large(), 0);
+    let places = pages.map(|page| {
+        let start = end;
+        end += compress_into_with_table(page, &mut buffer[start..], &mut table).expect("there is room for the worst");
+        start..end
+    });
+    let buffer = Bytes::from(buffer);
+    places.map(|place| buffer.slice(place))
 }
 
 #[inline]

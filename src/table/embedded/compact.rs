@@ -53,7 +53,8 @@ fn rewrite(folder: &Folder, manifest: &Manifest, families: &[usize], prefix: &st
             (start, bytes) = (tablet.end, 0);
         }
     }
-    let written = parallel::map(&shares, |(family, rows)| {
+    // Each thread spends about half its time waiting for the disk.
+    let written = parallel::map(&shares, 2 * parallel::cores(), |(family, rows)| {
         let stored = &manifest.families[*family];
         let visible = Visible::new(&stored.name, stored.max_versions, &Scan::everything());
         let (selection, series) = (all_of(rows.clone()), Series::new(folder, manifest, *family, prefix));
@@ -130,8 +131,7 @@ fn copy(
         visible.iter_mut().for_each(|visible| visible.apply(&mut block));
         block.entries.iter().try_for_each(|entry| to.push(&entry.record(&block.bytes)))?;
     }
-    to.end_file()?;
-    Ok(to.release())
+    to.finish()
 }
 
 /// As a job of its own, puts the files that `write` makes in the place of `old`, which are neighbours within

@@ -56,6 +56,17 @@ pub(super) struct DataFile {
     pub samples: Vec<Row>,
     /// Whether a compaction of the whole table wrote it.
     pub compacted: bool,
+    /// Known if the file holds no delete.
+    #[serde(default)]
+    pub columns: Option<Columns>,
+}
+
+/// The distinct pairs of row and qualifier in a file or block.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Columns {
+    pub count: u64,
+    pub first_qualifier: Row,
+    pub last_qualifier: Row,
 }
 
 /// What a file or block spans, from which a scan can tell that it need not look inside.
@@ -68,7 +79,7 @@ pub(super) struct Extent {
     pub deletes: bool,
 }
 
-/// A row's key, written in Base64.
+/// A row's key or a qualifier, written in Base64.
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub(super) struct Row(pub Vec<u8>);
@@ -125,6 +136,7 @@ impl Manifest {
                 && !file.name.contains('/')
                 && file.index_offset <= file.size
                 && file.plain_size < 1 << 40
+                && file.columns.as_ref().is_none_or(|columns| columns.count < 1 << 40)
                 && file.extent.first_row <= file.extent.last_row
         };
         !self.families.is_empty() && self.splits.is_sorted_by(|a, b| a < b) && self.files.iter().all(file_is_sound)

@@ -7,6 +7,7 @@ mod block;
 mod cleanup;
 mod commit;
 mod compact;
+mod count;
 mod data_file;
 mod folder;
 #[cfg(any(test, fuzzing))]
@@ -102,6 +103,10 @@ impl Store for Embedded {
     fn scan(&self, table: &str, snapshot: Option<u64>, scan: &Scan) -> Result<Box<dyn Scanner>> {
         let folder = self.folder(table)?;
         scanner::start(&folder, &folder.at(snapshot)?, scan)
+    }
+
+    fn known_count(&self, table: &str, scan: &Scan) -> Result<Option<u64>> {
+        count::from_manifest(&self.folder(table)?, scan)
     }
 
     fn writer(&self, table: &str, attempt: &Attempt, memory: usize) -> Result<Box<dyn Writer>> {

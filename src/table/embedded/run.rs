@@ -110,6 +110,8 @@ pub(super) struct Cursor {
     work_per_block: u64,
     pub block: Block,
     pub at: usize,
+    /// The first sixteen bytes of the record's row, which settle most comparisons.
+    pub prefix: u128,
 }
 
 impl Cursor {
@@ -119,14 +121,42 @@ impl Cursor {
         blocks.retain(|block| selection.touches(&block.extent));
         let work_per_block = run.work / (blocks.len() as u64 + 1);
         selection.done.fetch_add(work_per_block, Relaxed);
-        let mut cursor =
-            Self { rank, name, file, blocks: blocks.into_iter(), work_per_block, block: Block::default(), at: 0 };
+        let mut cursor = Self {
+            rank,
+            name,
+            file,
+            blocks: blocks.into_iter(),
+            work_per_block,
+            block: Block::default(),
+            at: 0,
+            prefix: 0,
+        };
         Ok(cursor.next_block(selection)?.then_some(cursor))
     }
 
     #[inline]
     pub fn record(&self) -> Record<'_> {
         self.block.record(self.at)
+    }
+
+    /// Moves to a record of the present block.
+    #[inline]
+    pub fn move_to(&mut self, at: usize) {
+        let row = self.block.row(at);
+        self.at = at;
+        self.prefix = match (row.first_chunk(), row.first_chunk().zip(row.last_chunk())) {
+            (Some(&sixteen), _) => u128::from_be_bytes(sixteen),
+            (_, Some((&first, &last))) => {
+                u128::from(u64::from_be_bytes(first)) << 64
+                    | u128::from(u64::from_be_bytes(last)) << (8 * (16 - row.len()))
+            }
+            _ => row.iter().zip((0..16).rev()).fold(0, |sum, (&byte, place)| sum | u128::from(byte) << (8 * place)),
+        };
+    }
+
+    #[inline(never)]
+    fn settle_tie(&self, other: &Self) -> Ordering {
+        other.record().order(&self.record()).then(self.rank.cmp(&other.rank))
     }
 
     /// Moves to the start of the next block that has a needed record, if there is one.
@@ -144,6 +174,7 @@ impl Cursor {
             selection.keep_rows(&mut block, &info.extent);
             if !block.entries.is_empty() {
                 self.block = block;
+                self.move_to(0);
                 return Ok(true);
             }
         }
@@ -154,8 +185,7 @@ impl Cursor {
 impl Ord for Cursor {
     #[inline]
     fn cmp(&self, other: &Self) -> Ordering {
-        let by_row = other.block.row(other.at).cmp(self.block.row(self.at));
-        by_row.then_with(|| other.record().order(&self.record()).then(self.rank.cmp(&other.rank)))
+        other.prefix.cmp(&self.prefix).then_with(|| self.settle_tie(other))
     }
 }
 

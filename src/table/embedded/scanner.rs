@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::block::Block;
+use super::block::{Block, compare};
 use super::folder::Folder;
 use super::manifest::{Manifest, StoredFamily};
 use super::run::{Run, Selection};
@@ -117,7 +117,7 @@ impl TableScanner {
             self.tied.clear();
             self.tied.push(0);
             for (index, family) in self.families.iter().enumerate().skip(1) {
-                match family.row().cmp(least) {
+                match compare(family.row(), least) {
                     Ordering::Greater => continue,
                     Ordering::Equal => {}
                     Ordering::Less => {
@@ -137,7 +137,7 @@ impl TableScanner {
                         // The row may go on in the family's next block.
                         return;
                     }
-                    if block.row(*at) != row {
+                    if compare(block.row(*at), row).is_ne() {
                         break;
                     }
                 }

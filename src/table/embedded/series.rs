@@ -1,10 +1,13 @@
 //! Writes one family's sorted records into as many files as they need.
 
+use std::panic::resume_unwind;
+use std::thread::JoinHandle;
+
 use super::block::{BLOCK_BYTES, BlockBuilder, Record};
 use super::data_file::DataFileWriter;
 use super::folder::{Folder, nonce};
 use super::manifest::{DataFile, Manifest};
-use crate::error::Result;
+use crate::error::{IoContext, Result};
 
 /// Before compression. An open file holds about 3% of its size in memory, for the footer.
 const FILE_BYTES: u64 = 64 << 20;
@@ -22,6 +25,8 @@ pub(super) struct Series {
     written: u64,
     /// The name of every file that has been begun.
     begun: Vec<String>,
+    /// The file before the open one, while it waits for the disk.
+    finishing: Option<JoinHandle<Result<DataFile>>>,
     finished: Vec<DataFile>,
 }
 
@@ -40,6 +45,7 @@ impl Series {
             open: None,
             written: 0,
             begun: Vec::new(),
+            finishing: None,
             finished: Vec::new(),
         }
     }
@@ -57,6 +63,19 @@ impl Series {
         }
         self.block.push(record);
         Ok(())
+    }
+
+    /// Appends `record` only if its column comes after that of the last one, and says whether it did.
+    #[inline]
+    pub fn push_if_next(&mut self, record: &Record<'_>) -> Result<bool> {
+        if self.block.last().is_some_and(|last| last.column_order(record).is_ge()) {
+            return Ok(false);
+        }
+        if self.block.is_full(self.block_bytes) {
+            self.make_room(record)?;
+        }
+        self.block.push_new_column(record);
+        Ok(true)
     }
 
     #[cold]
@@ -83,24 +102,37 @@ impl Series {
         file.append(block)
     }
 
-    /// Makes every record so far durable.
+    /// Ends the open file. Another thread makes it durable.
     pub fn end_file(&mut self) -> Result {
         self.end_block()?;
         self.written = 0;
-        self.finished.extend(self.open.take().map(|file| file.finish(self.family.0)).transpose()?);
+        let Some(file) = self.open.take() else { return Ok(()) };
+        self.await_file()?;
+        let family = self.family.0;
+        let finishing = std::thread::Builder::new().spawn(move || file.finish(family));
+        self.finishing = Some(finishing.context("cannot start a thread")?);
         Ok(())
     }
 
-    /// Hands over the files that have been ended. Without this they are removed when the series is dropped.
-    pub fn release(mut self) -> Vec<DataFile> {
-        self.begun.truncate(0);
-        std::mem::take(&mut self.finished)
+    fn await_file(&mut self) -> Result {
+        let file = self.finishing.take().map(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic)));
+        self.finished.extend(file.transpose()?);
+        Ok(())
+    }
+
+    /// Makes every record durable and hands over the files. Without this they are removed when the series is dropped.
+    pub fn finish(mut self) -> Result<Vec<DataFile>> {
+        self.end_file()?;
+        self.await_file()?;
+        self.begun.clear();
+        Ok(std::mem::take(&mut self.finished))
     }
 }
 
 impl Drop for Series {
     fn drop(&mut self) {
         self.open = None;
+        drop(self.finishing.take().map(JoinHandle::join));
         for name in &self.begun {
             // What cannot be removed now is found by clean-up later.
             let _ = self.folder.data(name).remove();

@@ -11,6 +11,7 @@ const HEADER: usize = 21;
 /// Below this many records, or this far into their rows, whole keys are compared.
 const FEWEST_TO_SORT_BY_PREFIX: usize = 24;
 const DEEPEST_PREFIX: usize = 128;
+const FETCH_AHEAD: usize = 64;
 
 #[derive(Clone, Copy)]
 struct Slot {
@@ -50,10 +51,15 @@ impl SortBuffer {
         strings.iter().for_each(|string| self.bytes.extend_from_slice(string));
     }
 
+    /// Whether each family's records came in order.
+    pub fn is_sorted(&self) -> bool {
+        self.families.iter().all(|slots| is_sorted(&self.bytes, slots))
+    }
+
     /// Hands `take` each family's number and its records in order, the later of two equal ones first.
     pub fn drain(&mut self, mut take: impl FnMut(usize, Sorted<'_>) -> Result) -> Result {
         for (family, slots) in self.families.iter_mut().enumerate() {
-            if !slots.is_sorted_by(|a, b| order(&self.bytes, a, b).is_lt()) {
+            if !is_sorted(&self.bytes, slots) {
                 sort(&self.bytes, slots, 0);
             }
             take(family, Sorted { bytes: &self.bytes, slots: slots.iter() })?;
@@ -78,11 +84,20 @@ impl<'a> Iterator for Sorted<'a> {
 
     #[inline]
     fn next(&mut self) -> Option<Record<'a>> {
+        if self.slots.len().is_multiple_of(FETCH_AHEAD) {
+            fetch(self.bytes, self.slots.as_slice());
+        }
         self.slots.next().map(|slot| record(self.bytes, slot))
     }
 }
 
-#[inline]
+/// Draws the first few records into the processor's cache. Misses that come together are served together.
+fn fetch(bytes: &[u8], slots: &[Slot]) {
+    let touch = |slot: &Slot| bytes[slot.offset] ^ bytes[(slot.offset + 64).min(bytes.len() - 1)];
+    std::hint::black_box(slots.iter().take(FETCH_AHEAD).map(touch).fold(0, |all, byte| all ^ byte));
+}
+
+#[inline(always)]
 fn record<'a>(bytes: &'a [u8], slot: &Slot) -> Record<'a> {
     let (header, strings) = bytes[slot.offset..].split_first_chunk::<HEADER>().expect("a slot points at a header");
     let length = |n: usize| u32::from_le_bytes(header.as_chunks().0[n]) as usize;
@@ -95,6 +110,10 @@ fn record<'a>(bytes: &'a [u8], slot: &Slot) -> Record<'a> {
 #[inline]
 fn order(bytes: &[u8], a: &Slot, b: &Slot) -> Ordering {
     (a.prefix.cmp(&b.prefix)).then_with(|| record(bytes, a).order(&record(bytes, b)).then(b.offset.cmp(&a.offset)))
+}
+
+fn is_sorted(bytes: &[u8], slots: &[Slot]) -> bool {
+    slots.is_sorted_by(|a, b| order(bytes, a, b).is_lt())
 }
 
 /// The eight bytes of `key` from `depth` on, padded with zeros.
@@ -111,7 +130,15 @@ fn prefix(key: &[u8], depth: usize) -> u64 {
 fn sort(bytes: &[u8], slots: &mut [Slot], depth: usize) {
     slots.sort_unstable_by_key(|slot| slot.prefix);
     let depth = depth + 8;
-    for tied in slots.chunk_by_mut(|a, b| a.prefix == b.prefix) {
+    let (mut end, mut fetched) = (0, 0);
+    while let Some(first) = slots.get(end) {
+        let start = end;
+        end += slots[start..].iter().take_while(|slot| slot.prefix == first.prefix).count();
+        if end - start > 1 && end > fetched {
+            fetch(bytes, &slots[start..]);
+            fetched = start + FETCH_AHEAD;
+        }
+        let tied = &mut slots[start..end];
         if tied.len() >= FEWEST_TO_SORT_BY_PREFIX && depth < DEEPEST_PREFIX {
             let first = record(bytes, &tied[0]).row;
             if tied.iter().any(|slot| record(bytes, slot).row != first) {

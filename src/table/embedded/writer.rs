@@ -1,6 +1,6 @@
 //! One attempt's writes: buffered, sorted, written to private files and listed in a receipt.
 
-use super::block::Record;
+use super::block::{Record, compare};
 use super::commit;
 use super::folder::{self, Folder};
 use super::series::Series;
@@ -27,8 +27,19 @@ pub(super) struct AttemptWriter {
     rising: bool,
     /// Whether those of the buffer before did too.
     streaming: bool,
+    route: Route,
     /// After a failed write the files lack records, so nothing more may succeed.
     failure: Option<String>,
+}
+
+/// The way that records take to the files. It changes in this order.
+#[derive(PartialEq)]
+enum Route {
+    /// Through the buffer, until it holds enough to judge by.
+    Undecided,
+    /// Past the buffer, for as long as each family's records come in order.
+    Direct,
+    Buffered,
 }
 
 impl AttemptWriter {
@@ -49,12 +60,15 @@ impl AttemptWriter {
             last_row: Vec::new(),
             rising: true,
             streaming: true,
+            route: Route::Undecided,
             failure: None,
         })
     }
 
+    #[inline]
     fn family(&self, cell: &Cell<'_>) -> Result<usize> {
-        let found = self.families.iter().position(|family| family.name == cell.family);
+        let found =
+            self.families.iter().position(|family| compare(family.name.as_bytes(), cell.family.as_bytes()).is_eq());
         found
             .ok_or_else(|| Error::Data(format!("{cell}: {}", no_such_family(&self.table, cell.family, &self.families))))
     }
@@ -69,7 +83,49 @@ impl AttemptWriter {
             records.clone().next().map_or(Ok(()), |first| series.restart_at(&first))?;
             records.try_for_each(|record| series.push(&record))
         });
-        written.inspect_err(|error| (self.failure, self.budget) = (Some(error.to_string()), 0))
+        written.inspect_err(|error| self.fail(error))
+    }
+
+    fn fail(&mut self, error: &Error) {
+        (self.failure, self.budget, self.route) = (Some(error.to_string()), 0, Route::Buffered);
+    }
+
+    /// Makes room in the buffer for a record of `row`.
+    #[inline]
+    fn make_room(&mut self, row: &[u8]) -> Result {
+        if self.route == Route::Undecided && self.buffer.size() >= STREAMING_BYTES {
+            if self.buffer.is_sorted() {
+                self.route = Route::Direct;
+                return self.flush();
+            }
+            self.route = Route::Buffered;
+        }
+        let mut between_rising_rows = false;
+        if self.rising {
+            let order = compare(row, &self.last_row);
+            if order.is_ne() {
+                row.clone_into(&mut self.last_row);
+            }
+            self.rising = order.is_ge();
+            between_rising_rows = order.is_gt() && self.streaming;
+        }
+        if self.buffer.size() >= if between_rising_rows { STREAMING_BYTES.min(self.budget) } else { self.budget } {
+            self.flush()?;
+            row.clone_into(&mut self.last_row);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn push(&mut self, family: usize, record: &Record<'_>) -> Result {
+        if self.route == Route::Direct {
+            if self.series[family].push_if_next(record).inspect_err(|error| self.fail(error))? {
+                return Ok(());
+            }
+            self.route = Route::Buffered;
+        }
+        self.buffer.push(family, record);
+        Ok(())
     }
 }
 
@@ -90,18 +146,8 @@ impl Writer for AttemptWriter {
         if row.len().max(qualifier.len()) > MAX_KEY_BYTES || value.len() > MAX_VALUE_BYTES || !visibility.is_empty() {
             return Err(refusal(cell));
         }
-        let mut between_rising_rows = false;
-        if self.rising {
-            let order = row.cmp(&self.last_row);
-            if order.is_ne() {
-                row.clone_into(&mut self.last_row);
-            }
-            self.rising = order.is_ge();
-            between_rising_rows = order.is_gt() && self.streaming;
-        }
-        if self.buffer.size() >= if between_rising_rows { STREAMING_BYTES.min(self.budget) } else { self.budget } {
-            self.flush()?;
-            row.clone_into(&mut self.last_row);
+        if self.route != Route::Direct {
+            self.make_room(row)?;
         }
         let record = match change {
             Change::Put => Record { row, qualifier, timestamp, change, value },
@@ -109,17 +155,17 @@ impl Writer for AttemptWriter {
             _ => Record { row, qualifier: &[], timestamp, change: Change::DeleteFamily, value: &[] },
         };
         if change == Change::DeleteRow {
-            (0..self.families.len()).for_each(|family| self.buffer.push(family, &record));
+            (0..self.families.len()).try_for_each(|family| self.push(family, &record))
         } else {
-            self.buffer.push(self.family(cell)?, &record);
+            self.push(self.family(cell)?, &record)
         }
-        Ok(())
     }
 
     fn finish(mut self: Box<Self>) -> Result {
         self.flush()?;
+        // All the families wait for the disk together.
         self.series.iter_mut().try_for_each(Series::end_file)?;
-        let files: Vec<_> = self.series.into_iter().flat_map(Series::release).collect();
-        folder::replace(&self.receipt, &files)
+        let files = self.series.into_iter().map(Series::finish).collect::<Result<Vec<_>>>()?;
+        folder::replace(&self.receipt, &files.concat())
     }
 }

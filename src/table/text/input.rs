@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Cursor, Read};
+use std::ops::Range;
 use std::sync::Arc;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
@@ -12,6 +13,10 @@ use crate::error::{IoContext, Result};
 use crate::files::{FileReader, Location};
 
 const GZIP_MAGIC: [u8; 3] = [0x1f, 0x8b, 8];
+const UTF8_MARK: &str = "\u{feff}";
+const SMALLEST_PART: u64 = 1 << 20;
+/// A part ends within this much of its share, or takes in the next one.
+const SEARCH_BYTES: usize = 64 << 10;
 
 /// A file or a stream to load.
 pub struct Input {
@@ -44,8 +49,12 @@ impl Input {
 
     /// The size of a file as it is stored.
     pub fn size(&self) -> Option<u64> {
+        self.file().map(|file| file.size())
+    }
+
+    pub(super) fn file(&self) -> Option<Arc<dyn FileReader>> {
         match &self.origin {
-            Origin::File(file) => Some(file.size()),
+            Origin::File(file) => Some(file.clone()),
             Origin::Stream(_) => None,
         }
     }
@@ -80,6 +89,48 @@ impl Input {
         let plain: Box<dyn Read + Send> =
             if is_gzip { Box::new(MultiGzDecoder::new(stored)) } else { Box::new(stored) };
         Ok(Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(plain)))
+    }
+}
+
+/// Whole lines of a file that is stored as plain text.
+pub(super) struct Part {
+    file: Arc<dyn FileReader>,
+    place: Range<u64>,
+}
+
+impl Part {
+    /// Cuts the text from `start` on into `most` parts or fewer. There are none unless the file stores `head`,
+    /// the beginning of its text, as it stands.
+    pub fn cut(
+        file: &Arc<dyn FileReader>,
+        head: &[u8],
+        start: usize,
+        line_end: u8,
+        most: usize,
+    ) -> io::Result<Vec<Self>> {
+        let count = (file.size() / SMALLEST_PART).min(most as u64);
+        if count < 2 {
+            return Ok(Vec::new());
+        }
+        let mut stored = vec![0; SEARCH_BYTES];
+        file.read_exact_at(&mut stored, 0)?;
+        let text = stored.strip_prefix(UTF8_MARK.as_bytes()).unwrap_or(&stored);
+        if !head.starts_with(text) {
+            return Ok(Vec::new());
+        }
+        let start = (SEARCH_BYTES - text.len() + start) as u64;
+        let mut cuts = vec![start];
+        for near in (1..count).map(|number| start + (file.size() - start) / count * number) {
+            file.read_exact_at(&mut stored, near)?;
+            cuts.extend(memchr::memchr(line_end, &stored).map(|at| near + at as u64 + 1));
+        }
+        cuts.push(file.size());
+        Ok(cuts.windows(2).map(|ends| Self { file: file.clone(), place: ends[0]..ends[1] }).collect())
+    }
+
+    pub fn bytes<'a>(&self, progress: &'a (dyn Fn(u64) -> io::Result<()> + Sync)) -> impl Read + 'a {
+        let Range { start, end } = self.place;
+        Stored { origin: Origin::File(self.file.clone()), offset: start, progress }.take(end - start)
     }
 }
 

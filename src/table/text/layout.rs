@@ -33,6 +33,13 @@ pub(super) enum LineEnd {
     Cr,
 }
 
+impl LineEnd {
+    #[inline]
+    pub fn last_byte(self) -> u8 {
+        if self == Self::Cr { b'\r' } else { b'\n' }
+    }
+}
+
 pub(super) enum Meaning {
     /// A line is one cell, and may have one more field that makes it a delete.
     Cells(CellFields),
@@ -197,6 +204,7 @@ fn headless_cells(line: &[u8], schema: Schema<'_>) -> Option<CellFields> {
     let tabs = memchr::memchr_iter(b'\t', line).count();
     let row = match tabs {
         2 => 0,
+        3 if is_delete && fields.get(2).is_some_and(|value| value.is_empty()) => 0,
         3 | 4
             if fields[0].first().is_some_and(|&first| first.is_ascii_digit() || first == b'-')
                 && (tabs == 4) <= is_delete =>
@@ -209,7 +217,7 @@ fn headless_cells(line: &[u8], schema: Schema<'_>) -> Option<CellFields> {
     let known = schema.families.is_none_or(|families| families.iter().any(|known| known.name.as_bytes() == family));
     let cells =
         CellFields { timestamp: row.checked_sub(1), row, column: row + 1, value: row + 2, label: None, count: row + 3 };
-    known.then_some(cells)
+    (known || family.is_empty() && tabs == cells.count).then_some(cells)
 }
 
 fn why_no_header(line: &[u8], schema: Schema<'_>) -> String {

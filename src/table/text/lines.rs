@@ -1,6 +1,7 @@
 //! Cuts a file into lines of fields.
 
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, Read};
+use std::ops::{Index, Range};
 
 use csv::ByteRecord;
 
@@ -16,17 +17,51 @@ const END_MARK: &[u8] = b"\n\xff\xfe\xff";
 /// The number of the line at fault, counted from the reader's start, and the cause.
 pub(super) type Fault = (u64, String);
 
+/// The fields of one line.
+pub(super) struct Line<'a> {
+    bytes: &'a [u8],
+    fields: &'a [Range<usize>],
+}
+
+impl<'a> Line<'a> {
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.fields.len()
+    }
+
+    #[inline]
+    pub fn get(&self, index: usize) -> Option<&'a [u8]> {
+        self.fields.get(index).map(|field| &self.bytes[field.clone()])
+    }
+
+    #[inline]
+    pub fn iter(&self) -> impl Iterator<Item = &'a [u8]> + Clone {
+        self.fields.iter().map(|field| &self.bytes[field.clone()])
+    }
+}
+
+impl Index<usize> for Line<'_> {
+    type Output = [u8];
+
+    #[inline]
+    fn index(&self, index: usize) -> &[u8] {
+        &self.bytes[self.fields[index].clone()]
+    }
+}
+
 /// Calls `take` with the fields of each line that is not blank. With `skip_nulls`, Hypertable's two marks for a
 /// missing value become empty.
 pub(super) fn read(
     text: impl Read,
     syntax: Syntax,
     skip_nulls: bool,
-    mut take: impl FnMut(&ByteRecord) -> Result<(), String>,
+    mut take: impl FnMut(&Line<'_>) -> Result<(), String>,
 ) -> Result<(), Fault> {
-    let take = |fields: &ByteRecord| if fields.as_slice().trim_ascii().is_empty() { Ok(()) } else { take(fields) };
+    let take = |line: &Line<'_>| {
+        if line.iter().all(|field| field.iter().all(u8::is_ascii_whitespace)) { Ok(()) } else { take(line) }
+    };
     match syntax {
-        Syntax::Tabs(end) => read_tabs(BufReader::with_capacity(READ_BYTES, text), end, skip_nulls, take),
+        Syntax::Tabs(end) => read_tabs(text, end, skip_nulls, take),
         Syntax::Csv { separator, padded, end } => read_csv(text, separator, padded, end, take),
     }
 }
@@ -40,62 +75,82 @@ fn unreadable(cause: io::Error) -> String {
 }
 
 fn read_tabs(
-    mut text: impl BufRead,
+    mut text: impl Read,
     end: LineEnd,
     skip_nulls: bool,
-    mut take: impl FnMut(&ByteRecord) -> Result<(), String>,
+    mut take: impl FnMut(&Line<'_>) -> Result<(), String>,
 ) -> Result<(), Fault> {
-    let last_byte = if end == LineEnd::Cr { b'\r' } else { b'\n' };
-    let (mut fields, mut long_line, mut unescaped) = (ByteRecord::new(), Vec::new(), Vec::new());
-    let mut split = |mut line: &[u8]| {
-        if end == LineEnd::CrLf {
-            line = line.strip_suffix(b"\r").unwrap_or(line);
-        }
-        fields.clear();
-        let (mut start, mut escaped) = (0, false);
-        for at in memchr::memchr2_iter(b'\t', b'\\', line).chain([line.len()]) {
-            if line.get(at) == Some(&b'\\') {
+    let (mut buffer, mut fields, mut unescaped, mut number) = (Vec::new(), Vec::new(), Vec::new(), 1);
+    loop {
+        let carried = buffer.len();
+        let read = text.by_ref().take(READ_BYTES as u64).read_to_end(&mut buffer);
+        let is_last = read.map_err(|cause| (number, unreadable(cause)))? < READ_BYTES;
+        buffer.extend(is_last.then_some(end.last_byte()));
+        let whole = memchr::memrchr(end.last_byte(), &buffer[carried..]).map_or(0, |at| carried + at + 1);
+        let (lines, mut start, mut escaped) = (&buffer[..whole], 0, false);
+        for at in places_of([b'\t', b'\\', end.last_byte()], lines) {
+            if lines[at] == b'\\' {
                 escaped = true;
                 continue;
             }
-            let field = &line[start..at];
-            if skip_nulls && start > 0 && matches!(field, b"NULL" | b"\\N") {
-                fields.push_field(b"");
-            } else if escaped {
-                unescaped.clear();
-                unescape(field, &mut unescaped);
-                fields.push_field(&unescaped);
-            } else {
-                fields.push_field(field);
+            let ends_line = lines[at] != b'\t';
+            let mut field =
+                start..at - usize::from(ends_line && end == LineEnd::CrLf && lines[start..at].ends_with(b"\r"));
+            if skip_nulls && !fields.is_empty() && matches!(&lines[field.clone()], b"NULL" | b"\\N") {
+                field.end = start;
             }
-            (start, escaped) = (at + 1, false);
-        }
-        take(&fields)
-    };
-    let mut number = 1;
-    loop {
-        let buffer = text.fill_buf().map_err(|cause| (number, unreadable(cause)))?;
-        if buffer.is_empty() {
-            return split(&long_line).map_err(|cause| (number, cause));
-        }
-        let mut start = 0;
-        for at in memchr::memchr_iter(last_byte, buffer) {
-            let mut line = &buffer[start..at];
-            if !long_line.is_empty() {
-                long_line.extend_from_slice(line);
-                line = &long_line;
+            fields.push(field);
+            start = at + 1;
+            if ends_line {
+                let bytes = if escaped { unescape_all(lines, &mut fields, &mut unescaped) } else { lines };
+                take(&Line { bytes, fields: &fields }).map_err(|cause| (number, cause))?;
+                fields.clear();
+                (number, escaped) = (number + 1, false);
             }
-            split(line).map_err(|cause| (number, cause))?;
-            long_line.clear();
-            (start, number) = (at + 1, number + 1);
         }
-        long_line.extend_from_slice(&buffer[start..]);
-        if long_line.len() as u64 > MAX_LINE_BYTES {
+        buffer.drain(..whole);
+        if is_last {
+            return Ok(());
+        } else if buffer.len() as u64 > MAX_LINE_BYTES {
             return Err((number, too_long()));
         }
-        let used = buffer.len();
-        text.consume(used);
     }
+}
+
+/// Where any of three bytes stand. They are too dense for `memchr`, which starts afresh after each.
+#[inline]
+fn places_of([a, b, c]: [u8; 3], bytes: &[u8]) -> impl Iterator<Item = usize> {
+    let bits_of = move |chunk: &[u8]| {
+        let mut found = [0; 64];
+        for (found, &byte) in found.iter_mut().zip(chunk) {
+            *found = u8::from((byte == a) | (byte == b) | (byte == c));
+        }
+        // The product gathers the lowest bit of each of eight bytes in its top byte.
+        let gather = |eight: &[u8; 8]| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+        found.as_chunks().0.iter().rev().fold(0, |bits, eight| bits << 8 | gather(eight))
+    };
+    let (mut next, mut bits) = (0, 0u64);
+    std::iter::from_fn(move || {
+        while bits == 0 {
+            let rest = bytes.get(next..)?;
+            bits = rest.first_chunk::<64>().map_or_else(|| bits_of(rest), |chunk| bits_of(chunk));
+            next += 64;
+        }
+        let place = next - 64 + bits.trailing_zeros() as usize;
+        bits &= bits - 1;
+        Some(place)
+    })
+}
+
+/// Moves the fields into `out`, without their escapes.
+fn unescape_all<'a>(lines: &[u8], fields: &mut [Range<usize>], out: &'a mut Vec<u8>) -> &'a [u8] {
+    out.clear();
+    for field in fields {
+        let start = out.len();
+        unescape(&lines[field.clone()], out);
+        *field = start..out.len();
+    }
+    out
 }
 
 fn read_csv(
@@ -103,7 +158,7 @@ fn read_csv(
     separator: u8,
     padded: bool,
     end: LineEnd,
-    mut take: impl FnMut(&ByteRecord) -> Result<(), String>,
+    mut take: impl FnMut(&Line<'_>) -> Result<(), String>,
 ) -> Result<(), Fault> {
     let mut reader = csv::ReaderBuilder::new()
         .has_headers(false)
@@ -112,7 +167,7 @@ fn read_csv(
         .trim(if padded { csv::Trim::All } else { csv::Trim::None })
         .buffer_capacity(READ_BYTES)
         .from_reader(text.chain(END_MARK).take(MAX_LINE_BYTES));
-    let mut fields = ByteRecord::new();
+    let (mut fields, mut places) = (ByteRecord::new(), Vec::new());
     loop {
         let read = reader.read_byte_record(&mut fields);
         let refuse = |cause: String| Err((first_line(&fields, reader.position().line(), end), cause));
@@ -124,9 +179,12 @@ fn read_csv(
             return Ok(());
         } else if reader.is_done() || fields.as_slice().ends_with(END_MARK) {
             return refuse("a quote is opened here and never closed".into());
-        } else if str::from_utf8(fields.as_slice()).is_err() {
+        } else if !fields.as_slice().is_ascii() && str::from_utf8(fields.as_slice()).is_err() {
             return refuse("the text is not UTF-8; save the file as UTF-8".into());
-        } else if let Err(cause) = take(&fields) {
+        }
+        places.clear();
+        places.extend((0..fields.len()).filter_map(|index| fields.range(index)));
+        if let Err(cause) = take(&Line { bytes: fields.as_slice(), fields: &places }) {
             return refuse(cause);
         }
         reader.get_mut().set_limit(MAX_LINE_BYTES);

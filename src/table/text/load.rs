@@ -1,19 +1,19 @@
 //! Loads a text file into a table.
 
 use std::io::{self, Cursor, Read};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use csv::ByteRecord;
-
-use super::layout::{self, CellFields, Layout, Meaning, Schema, Syntax, split_column};
-use super::{Input, lines};
-use crate::error::{Error, IoContext, Result, quoted};
-use crate::table::{Attempt, Capabilities, Cell, Change, Mutation, Outcome, TableInfo, Target, parse_time};
+use super::Input;
+use super::input::Part;
+use super::layout::{self, Layout, Schema, Syntax};
+use super::loader::Loader;
+use crate::error::{Error, IoContext, Result};
+use crate::table::{Attempt, Mutation, Outcome, Target, parallel};
 
 /// A header must end within this much of the file.
 const HEAD_BYTES: u64 = 1 << 20;
-const MILLISECOND: i64 = 1_000_000;
-/// How far ahead of the load's own time its cells may be dated, to keep puts and deletes in order.
-const MOST_DRIFT: i64 = 1000 * MILLISECOND;
+/// Parts share the memory for sorting, and the smaller their runs the slower the scans.
+const MOST_PARTS: usize = 8;
 
 /// How [`load`] writes.
 pub struct LoadOptions<'a> {
@@ -37,221 +37,113 @@ pub struct LoadOptions<'a> {
 pub fn load(target: &Target, mut input: Input, options: &LoadOptions<'_>) -> Result<u64> {
     let Target { store, table, .. } = target;
     let loader = Loader { table, info: store.describe(table)?, capabilities: store.capabilities(), options };
-    if !loader.capabilities.atomic {
-        loader.read(input.twin()?, |mutation| loader.check(mutation))?;
+    if !loader.capabilities.atomic
+        && let Some(mut text) = Text::open(input.twin()?, &loader)?
+    {
+        text.read(&loader, &mut |mutation| loader.check(mutation))?;
     }
-    let attempt = Attempt { job: options.job.clone(), task: "load".into(), number: 0 };
-    let write = || {
-        let mut writer = store.writer(table, &attempt, options.memory)?;
-        let count = loader.read(input, |mutation| writer.write(mutation))?;
-        writer.finish()?;
+    let Some(mut text) = Text::open(input, &loader)? else { return Ok(0) };
+    let mut write = || {
+        let written = match write_in_parts(target, &loader, &text.layout, &text.parts)? {
+            Some(written) => written,
+            None => vec![write_task(target, options, "load".into(), options.memory, |to| text.read(&loader, to))?],
+        };
         (options.progress)(0).context("the load was stopped")?;
-        store.settle(table, Outcome::CommitAttempt(&attempt))?;
-        store.settle(table, Outcome::CommitJob(&attempt.job)).map(|()| count)
+        written.iter().try_for_each(|(attempt, _)| store.settle(table, Outcome::CommitAttempt(attempt)))?;
+        store.settle(table, Outcome::CommitJob(&options.job))?;
+        Ok(written.iter().map(|(_, count)| count).sum())
     };
     // The first failure is the one to report, and what an abort leaves is cleaned up later.
-    write().inspect_err(|_| drop(store.settle(table, Outcome::AbortJob(&attempt.job))))
+    write().inspect_err(|_| drop(store.settle(table, Outcome::AbortJob(&options.job))))
 }
 
-struct Loader<'a> {
-    table: &'a str,
-    info: TableInfo,
-    capabilities: Capabilities,
-    options: &'a LoadOptions<'a>,
+/// A finished attempt, and the number of its mutations.
+type Written = (Attempt, u64);
+
+fn write_task(
+    target: &Target,
+    options: &LoadOptions<'_>,
+    task: String,
+    memory: usize,
+    read: impl FnOnce(&mut dyn FnMut(&Mutation<'_>) -> Result) -> Result<u64>,
+) -> Result<Written> {
+    let attempt = Attempt { job: options.job.clone(), task, number: 0 };
+    let mut writer = target.store.writer(&target.table, &attempt, memory)?;
+    let count = read(&mut |mutation| writer.write(mutation))?;
+    writer.finish().map(|()| (attempt, count))
 }
 
-impl Loader<'_> {
-    fn check(&self, Mutation { change, cell }: &Mutation<'_>) -> Result {
-        if !cell.visibility.is_empty() && !self.capabilities.labels {
-            return Err(Error::Data(format!("{cell} has a visibility label, which this store cannot hold")));
-        }
-        if *change == Change::DeleteRow { Ok(()) } else { self.info.check_family(self.table, cell.family) }
+/// Writes each part as a task of its own. Of equal puts that of the later task counts, as that of the later line must.
+///
+/// `None` means that the file must be read from its start, which a failure may only seem to prevent: a cut may have
+/// fallen within quotes, or a delete may depend on earlier lines. That also finds the first bad line and its number.
+fn write_in_parts(
+    target: &Target,
+    loader: &Loader<'_>,
+    layout: &Layout,
+    parts: &[Part],
+) -> Result<Option<Vec<Written>>> {
+    if parts.len() < 2 {
+        return Ok(None);
     }
+    let (options, failed) = (loader.options, AtomicBool::new(false));
+    let progress =
+        |bytes| if failed.load(Relaxed) { Err(io::ErrorKind::Other.into()) } else { (options.progress)(bytes) };
+    let parts: Vec<_> = parts.iter().enumerate().collect();
+    let results = parallel::map(&parts, parts.len(), |(number, part)| {
+        let written = write_task(target, options, format!("part_{number}"), options.memory / parts.len(), |to| {
+            loader.read(layout, &mut part.bytes(&progress), true, to).map_err(|(_, cause)| Error::Data(cause))
+        });
+        Ok(written.inspect_err(|_| failed.store(true, Relaxed)).ok())
+    })?;
+    let written: Vec<_> = results.into_iter().flatten().collect();
+    if written.len() == parts.len() {
+        return Ok(Some(written));
+    }
+    written.iter().try_for_each(|(attempt, _)| target.store.settle(&target.table, Outcome::AbortAttempt(attempt)))?;
+    Ok(None)
+}
 
-    fn read(&self, input: Input, mut write: impl FnMut(&Mutation<'_>) -> Result) -> Result<u64> {
-        let name = input.name.clone();
-        let at_line = |(number, cause)| Error::Data(format!("{name}, line {number}: {cause}"));
-        let mut head = Vec::new();
-        let text = input.text(self.options.progress).and_then(|mut text| {
+/// A file whose header has been read.
+struct Text<'a> {
+    name: String,
+    layout: Layout,
+    rest: Box<dyn Read + 'a>,
+    /// The same lines again, if they can be read side by side.
+    parts: Vec<Part>,
+}
+
+impl<'a> Text<'a> {
+    /// `None` for a blank file.
+    fn open(input: Input, loader: &Loader<'a>) -> Result<Option<Self>> {
+        let (name, file, mut head) = (input.name.clone(), input.file(), Vec::new());
+        let text = input.text(loader.options.progress).and_then(|mut text| {
             text.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
             Ok(text)
         });
         let text = text.context(format_args!("cannot read {name}"))?;
-        let schema = Schema { table: self.table, families: self.info.families.as_deref() };
-        let Layout { syntax, meaning, preamble } = match layout::detect(&head, schema).map_err(at_line)? {
+        let schema = Schema { table: loader.table, families: loader.info.families.as_deref() };
+        let layout = match layout::detect(&head, schema).map_err(|(number, cause)| at_line(&name, number, &cause))? {
             Some(layout) if (layout.preamble.0 as u64) < HEAD_BYTES => layout,
-            None if (head.len() as u64) < HEAD_BYTES => return Ok(0),
+            None if (head.len() as u64) < HEAD_BYTES => return Ok(None),
             _ => return Err(Error::Data(format!("{name} has no whole header in its first {HEAD_BYTES} bytes"))),
         };
-
-        let mut count = 0;
-        let mut write = |change, cell: Cell<'_>| {
-            count += 1;
-            write(&Mutation { change, cell }).map_err(|error| error.to_string())
-        };
-        let mut clock = Clock::new(self.options, self.capabilities.time_unit);
-        let text = Cursor::new(&head[preamble.0..]).chain(text);
-        let read = match &meaning {
-            Meaning::Cells(places) => lines::read(text, syntax, false, |fields| {
-                let (change, cell) = self.cell(fields, places, &mut clock)?;
-                write(change, cell)
-            }),
-            Meaning::Rows { key, columns } => lines::read(text, syntax, true, |fields| {
-                self.row(fields, key, columns, syntax, |cell| write(Change::Put, cell))
-            }),
-        };
-        read.map_err(|(number, cause)| at_line((number + preamble.1, cause)))?;
-        Ok(count)
+        let (Syntax::Tabs(end) | Syntax::Csv { end, .. }) = layout.syntax;
+        // On a server the last write to arrive wins, so the lines must go there in order.
+        let file = file.filter(|_| loader.capabilities.atomic);
+        let most = parallel::cores().min(MOST_PARTS);
+        let parts = file.map(|file| Part::cut(&file, &head, layout.preamble.0, end.last_byte(), most));
+        let parts = parts.transpose().context(format_args!("cannot read {name}"))?.unwrap_or_default();
+        head.drain(..layout.preamble.0);
+        Ok(Some(Self { name, layout, rest: Box::new(Cursor::new(head).chain(text)), parts }))
     }
 
-    #[inline]
-    fn cell<'a>(
-        &'a self,
-        fields: &'a ByteRecord,
-        places: &CellFields,
-        clock: &mut Clock,
-    ) -> Result<(Change, Cell<'a>), String> {
-        // A label that comes last may be left out.
-        let needed = places.count - usize::from(places.label == Some(places.count - 1));
-        if fields.len() < needed || fields.iter().skip(places.count + 1).any(|field| !field.is_empty()) {
-            return Err(wrong_count(fields, places.count));
-        }
-        let (row, (family, qualifier)) = (key(&fields[places.row])?, split_column(&fields[places.column]));
-        let family = str::from_utf8(family).map_err(|_| format!("the family {} is not UTF-8", quoted(family)))?;
-        let written = places.timestamp.map(|place| fields[place].trim_ascii()).filter(|text| !text.is_empty());
-        let change = match fields.get(places.count).unwrap_or_default() {
-            b"" if family.is_empty() && self.info.families.is_some() => return Err("the column is empty".into()),
-            b"" => Change::Put,
-            b"DELETE" | b"DELETE_ROW" if family.is_empty() => Change::DeleteRow,
-            b"DELETE" if places.timestamp.is_some() => Change::DeleteCell,
-            b"DELETE" | b"DELETE_COLUMN_FAMILY" => Change::DeleteFamily,
-            b"DELETE_ROW" => Change::DeleteRow,
-            b"DELETE_CELL" => Change::DeleteCell,
-            b"DELETE_CELL_VERSION" if written.is_some() => Change::DeleteVersion,
-            b"DELETE_CELL_VERSION" => return Err("DELETE_CELL_VERSION needs a timestamp".into()),
-            other => {
-                return Err(format!(
-                    "{}, and {} is not a kind of delete",
-                    wrong_count(fields, places.count),
-                    quoted(other)
-                ));
-            }
-        };
-        let timestamp = match written {
-            Some(text) => clock.read(text)?,
-            None => clock.next(change, row)?,
-        };
-        let label = places.label.and_then(|place| fields.get(place)).filter(|label| !label.is_empty());
-        let visibility = label.unwrap_or(&self.options.visibility);
-        Ok((change, Cell { row, family, qualifier, timestamp, value: &fields[places.value], visibility }))
-    }
-
-    fn row(
-        &self,
-        fields: &ByteRecord,
-        key_name: &[u8],
-        columns: &[(String, Vec<u8>)],
-        syntax: Syntax,
-        mut put: impl FnMut(Cell<'_>) -> Result<(), String>,
-    ) -> Result<(), String> {
-        // Hypertable lets a line stop short, but not in the middle of a value that a spreadsheet has quoted.
-        let opens_quote = |field: &[u8]| field.starts_with(b"\"") && !field[1..].ends_with(b"\"");
-        let may_stop = matches!(syntax, Syntax::Tabs(_)) && fields.len() > 1 && !opens_quote(&fields[fields.len() - 1]);
-        let is_short = fields.len() <= columns.len() && !may_stop;
-        if is_short || fields.iter().skip(columns.len() + 1).any(|field| !field.is_empty()) {
-            return Err(wrong_count(fields, columns.len() + 1));
-        }
-        let (row, timestamp, visibility) = (key(&fields[0])?, self.options.timestamp, &self.options.visibility[..]);
-        let mut values = columns.iter().zip(fields.iter().skip(1));
-        if row == key_name
-            && values.clone().all(|((family, _), name)| split_column(name).0.eq_ignore_ascii_case(family.as_bytes()))
-        {
-            // The header again, where files were joined.
-            return Ok(());
-        }
-        values.try_for_each(|((family, qualifier), value)| match value {
-            [] => Ok(()),
-            _ => put(Cell { row, family, qualifier, timestamp, value, visibility }),
-        })
+    fn read(&mut self, loader: &Loader<'_>, write: &mut dyn FnMut(&Mutation<'_>) -> Result) -> Result<u64> {
+        let read = loader.read(&self.layout, &mut self.rest, false, write);
+        read.map_err(|(number, cause)| at_line(&self.name, number + self.layout.preamble.1, &cause))
     }
 }
 
-fn key(field: &[u8]) -> Result<&[u8], String> {
-    if field.is_empty() { Err("the row's key is empty".into()) } else { Ok(field) }
-}
-
-#[cold]
-fn wrong_count(fields: &ByteRecord, expected: usize) -> String {
-    format!("{expected} fields are expected, but it has {}", fields.len())
-}
-
-/// Dates each line.
-struct Clock {
-    start: i64,
-    unit: i64,
-    truncate: bool,
-    /// The time of the next put that has none, and whether a delete has taken that time.
-    now: i64,
-    deleted_now: bool,
-    /// The greatest row of such a put so far.
-    greatest_row: Vec<u8>,
-    /// The latest time that a line gave, since neighbours often give the same.
-    last_text: Vec<u8>,
-    last_read: i64,
-}
-
-impl Clock {
-    fn new(options: &LoadOptions<'_>, unit: i64) -> Self {
-        let (start, truncate) = (options.timestamp, options.truncate_timestamps);
-        Self {
-            start,
-            unit,
-            truncate,
-            now: start,
-            deleted_now: false,
-            greatest_row: Vec::new(),
-            last_text: Vec::new(),
-            last_read: 0,
-        }
-    }
-
-    #[inline]
-    fn read(&mut self, text: &[u8]) -> Result<i64, String> {
-        if text != self.last_text {
-            let written = String::from_utf8_lossy(text);
-            let exact: i64 =
-                written.parse().or_else(|_| parse_time(&written)).map_err(|cause| format!("the timestamp {cause}"))?;
-            self.last_read = exact.saturating_sub(exact.rem_euclid(self.unit));
-            if self.last_read != exact && !self.truncate {
-                let unit = self.unit;
-                return Err(format!(
-                    "the store counts time in steps of {unit} ns, and {written} is finer: give --truncate-timestamps"
-                ));
-            }
-            text.clone_into(&mut self.last_text);
-        }
-        Ok(self.last_read)
-    }
-
-    /// A time that makes the lines take effect in the order of the file, and is the load's own where it can be.
-    #[inline]
-    fn next(&mut self, change: Change, row: &[u8]) -> Result<i64, String> {
-        let is_new_row = row > &self.greatest_row[..];
-        if change != Change::Put {
-            self.deleted_now |= !is_new_row;
-            return Ok(if is_new_row { self.start.saturating_sub(MILLISECOND) } else { self.now });
-        }
-        if is_new_row {
-            row.clone_into(&mut self.greatest_row);
-        }
-        if std::mem::take(&mut self.deleted_now) {
-            self.now = self.now.saturating_add(self.unit);
-            if self.now - self.start > MOST_DRIFT {
-                return Err(
-                    "puts and deletes alternate too often to keep their order: add timestamps, or sort by row".into()
-                );
-            }
-        }
-        Ok(self.now)
-    }
+fn at_line(name: &str, number: u64, cause: &str) -> Error {
+    Error::Data(format!("{name}, line {number}: {cause}"))
 }

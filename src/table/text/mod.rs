@@ -3,6 +3,7 @@
 //! Hypertable's format has one line of tab-separated fields for each cell or row. Four bytes are escaped:
 //! tab `\t`, newline `\n`, NUL `\0` and backslash `\\`. All others stand for themselves.
 
+mod clock;
 mod dump;
 #[cfg(any(test, fuzzing))]
 pub(crate) mod fuzz;
@@ -10,6 +11,7 @@ mod input;
 mod layout;
 mod lines;
 mod load;
+mod loader;
 
 pub use dump::{DumpOptions, Labels, dump};
 pub use input::Input;
@@ -18,10 +20,17 @@ pub use load::{LoadOptions, load};
 /// Each byte that is escaped, and the letter that follows the backslash.
 const ESCAPES: [(u8, u8); 4] = [(b'\t', b't'), (b'\n', b'n'), (0, b'0'), (b'\\', b'\\')];
 
+/// How many of the bytes [`escape`] would replace.
+#[inline]
+fn count_special(bytes: &[u8]) -> usize {
+    let is_special = |byte: u8| ESCAPES.iter().fold(false, |found, &(special, _)| found | (byte == special));
+    // Sums of one byte each let the processor take many bytes at a step.
+    bytes.chunks(224).map(|chunk| usize::from(chunk.iter().map(|&byte| u8::from(is_special(byte))).sum::<u8>())).sum()
+}
+
 #[inline]
 fn escape(field: &[u8], out: &mut Vec<u8>) {
-    // With no early exit the test takes many bytes at a step.
-    if !field.iter().fold(false, |found, &byte| found | (byte <= b'\n') | (byte == b'\\')) {
+    if count_special(field) == 0 {
         return out.extend_from_slice(field);
     }
     for &byte in field {

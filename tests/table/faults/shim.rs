@@ -1,9 +1,11 @@
-//! A library to preload that counts a process's changes to files, and spoils change number `FAULT_AT`.
+//! A library to preload that counts each process's changes to files and its messages, and spoils one of them.
 //!
-//! `FAULT` is `kill`, `fail` (that call alone gives EIO) or `full` (from then on, all that needs room gives ENOSPC).
-//! A spoiled write stores half of its bytes first.
+//! Processes take numbers in the folder `FAULT_MARKS`. In process `FAULT_IN`, change `FAULT_AT` is spoiled, and the mark
+//! `injected` is left. `FAULT` is `kill`, `fail` (that call alone gives EIO) or `full` (from then on, all that needs
+//! room gives ENOSPC). A spoiled write stores half of its bytes first.
 
 use std::ffi::{c_char, c_int, c_void};
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 
 const RTLD_NEXT: isize = -1;
@@ -20,12 +22,26 @@ unsafe extern "C" {
 
 static CHANGES: AtomicU32 = AtomicU32::new(0);
 
+/// The fault and its point, if it is meant for this process.
+static PLAN: LazyLock<Option<(String, u32)>> = LazyLock::new(|| {
+    let number = (0..100).find(|number| mark(&number.to_string()))?;
+    (setting("FAULT_IN") == number.to_string()).then(|| (setting("FAULT"), setting("FAULT_AT").parse().unwrap()))
+});
+
+fn setting(name: &str) -> String {
+    std::env::var(name).unwrap()
+}
+
+/// Whether the mark is new. Making a link is not among the calls that are counted.
+fn mark(name: &str) -> bool {
+    std::os::unix::fs::symlink(".", format!("{}/{name}", setting("FAULT_MARKS"))).is_ok()
+}
+
 /// The error that this change must give, if any.
 fn fault(needs_room: bool, partly: impl FnOnce()) -> Option<c_int> {
-    let (number, at) = (CHANGES.fetch_add(1, SeqCst), std::env::var("FAULT_AT").ok()?.parse().ok()?);
-    let kind = std::env::var("FAULT").ok()?;
+    let (number, &(ref kind, at)) = (CHANGES.fetch_add(1, SeqCst), PLAN.as_ref()?);
     if number == at {
-        eprintln!("fault injected");
+        mark("injected");
         partly();
     }
     match kind.as_str() {
@@ -59,6 +75,7 @@ type Path = *const c_char;
 interpose! {
     open64(path: Path, flags: c_int, mode: c_int) if flags & O_CREAT != 0, room: true;
     write(file: c_int, bytes: *const c_void, count: usize) if file > 2, room: true, partly: (file, bytes, count / 2);
+    send(socket: c_int, bytes: *const c_void, count: usize, flags: c_int) if true, room: false;
     mkdir(path: Path, mode: c_int) if true, room: true;
     linkat(from_folder: c_int, from: Path, to_folder: c_int, to: Path, flags: c_int) if true, room: true;
     rename(from: Path, to: Path) if true, room: false;
