@@ -38,6 +38,7 @@ pub(crate) struct Shape {
     pub writes: Writes,
     /// Whether it has a reduce function.
     pub reduces: bool,
+    pub combines: bool,
     /// Whether its map output keys are rows of the output table.
     pub keys_are_rows: bool,
     /// The classes of its final output.
@@ -106,7 +107,14 @@ impl<S: Sink> Job<S> {
                 })
             }),
             options: SinkOptions::default(),
-            shape: Shape { reads, writes: S::WRITES, reduces: false, keys_are_rows: false, classes: S::CLASSES },
+            shape: Shape {
+                reads,
+                writes: S::WRITES,
+                reduces: false,
+                combines: false,
+                keys_are_rows: false,
+                classes: S::CLASSES,
+            },
         };
         Self { stages, last_sink: PhantomData }
     }
@@ -124,6 +132,7 @@ impl<K: ShuffleKey, V: Writable> Job<Output<K, V>> {
     ///
     /// It must be associative and commutative. With no reduce function, reducers finish the folding.
     pub fn combine(mut self, fold: for<'a> fn(&mut V::Owned, V::Ref<'a>)) -> Self {
+        self.stages.shape.combines = true;
         self.stages.options.fold = Some(Box::<Fold<V>>::new(fold));
         self
     }

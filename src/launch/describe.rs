@@ -15,7 +15,9 @@ pub(crate) fn line(shape: &Shape) -> String {
         shape.reads == Reads::OwnReader,
         shape.writes == Writes::Table,
         shape.reduces,
+        shape.combines,
         shape.keys_are_rows,
+        cfg!(feature = "hdfs"),
     ];
     let facts: String = facts.map(|fact| if fact { '1' } else { '0' }).iter().collect();
     // Keeps the mark whole in the executable, where the compiler might otherwise fold it into instructions.
@@ -43,7 +45,10 @@ mod asking {
         pub writes_table: bool,
         /// Whether it has a reduce function.
         pub reduces: bool,
+        pub combines: bool,
         pub keys_are_rows: bool,
+        /// Whether it was built with a native HDFS client.
+        pub has_hdfs: bool,
         /// The classes of its final output.
         pub key_class: String,
         pub value_class: String,
@@ -66,10 +71,20 @@ mod asking {
 
     fn parse(line: &str) -> Option<Description> {
         let [facts, key_class, value_class] = line.lines().next()?.split('\t').collect::<Vec<_>>().try_into().ok()?;
-        let [reads_table, own_reader, writes_table, reduces, keys_are_rows] =
-            <[u8; 5]>::try_from(facts.as_bytes()).ok()?.map(|fact| fact == b'1');
+        let [reads_table, own_reader, writes_table, reduces, combines, keys_are_rows, has_hdfs] =
+            <[u8; 7]>::try_from(facts.as_bytes()).ok()?.map(|fact| fact == b'1');
         let (key_class, value_class) = (key_class.into(), value_class.into());
-        Some(Description { reads_table, own_reader, writes_table, reduces, keys_are_rows, key_class, value_class })
+        Some(Description {
+            reads_table,
+            own_reader,
+            writes_table,
+            reduces,
+            combines,
+            keys_are_rows,
+            has_hdfs,
+            key_class,
+            value_class,
+        })
     }
 
     fn has_mark(program: &Path) -> io::Result<bool> {

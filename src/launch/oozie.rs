@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
-use super::hadoop::{Client, formats};
+use super::hadoop::{Client, formats, memory};
 use super::plan;
 use super::prepare::fit;
 use super::side_files::{self, SideFile};
 use crate::conf::xml::escape_xml;
 use crate::conf::{Conf, keys};
 use crate::error::{Error, IoContext, Result};
-use crate::job::{CUT_FILE_KEYS, wants_ranges};
+use crate::job::{CUT_FILE_KEYS, memory_budget, wants_ranges};
 
 const SPLITS_ACTION: &str = "splits";
 /// The workflow parameter that says where the Accumulo login is. The application holds no password.
@@ -64,6 +64,7 @@ impl<'a> Application<'a> {
         let description = description.ok_or_else(|| Error::Config("the program is not a hyperpipes job".into()))?;
         formats::choose(&mut conf, Some(&description))?;
         conf.unset(keys::EXECUTABLE);
+        leave_room(&mut conf, client.site())?;
 
         let mut app = Self { folder, conf, properties: Vec::new(), files: String::new() };
         app.name_cluster(client.site(), name)?;
@@ -227,6 +228,20 @@ impl<'a> Application<'a> {
 "#
         ))
     }
+}
+
+/// Sizes the containers as `submit` does, unless a size is a parameter, which only a run knows.
+fn leave_room(conf: &mut Conf, site: &Conf) -> Result {
+    let is_size = |key: &str| [".mb", "java.opts"].iter().any(|end| key.ends_with(end));
+    if conf.iter().any(|(key, value)| is_size(key) && value.contains("${")) {
+        return Ok(());
+    }
+    let mut before = site.clone();
+    before.extend(conf.iter());
+    let mut after = before.clone();
+    memory::leave_room(&mut after, memory_budget(&before)? as u64 >> 20)?;
+    conf.extend(after.iter().filter(|(key, value)| before.raw(key) != Some(value)));
+    Ok(())
 }
 
 fn element(tag: &str, text: &str) -> Result<String> {

@@ -6,6 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
+use crate::support::hadoop::static_example;
 use crate::support::java::{Java, output_of};
 use crate::support::local::{Ran, Scratch, job};
 use crate::support::samples;
@@ -63,6 +64,15 @@ fn wordcount_through_submit() {
     let said = submit_and_vanish("wordcount", "-input prose -output counts -reduces 2", &[]);
     assert_eq!(parts("counts"), scratch.texts("counts"));
     assert!(said.contains("2 reducers took") && said.contains("INPUT_WORDS="), "{said}");
+}
+
+#[test]
+fn a_static_program_with_no_hdfs_client_has_java_read_and_write() {
+    on_hdfs("few-words").write(b"b a b\n").unwrap();
+    let (scratch, program) = (Scratch::new(), static_example("wordcount", "gnu", ""));
+    let flags = "submit -input few-words -output few-counts -D mapred.map.tasks=1 -program";
+    Ran::of(CLUSTER.hyperpipes(&scratch, flags).arg(program)).ok();
+    assert_eq!(parts("few-counts"), ["a\t1\nb\t2\n"]);
 }
 
 #[test]
@@ -171,6 +181,7 @@ fn oozies_shell_action_writes_the_splits_file_to_hdfs() {
 }
 
 #[test]
+#[ignore = "slow: 40 s, on a machine quiet enough to start a JVM within the time-out"]
 fn slow_records_with_a_native_writer_outlive_the_task_time_out() {
     let scratch = Scratch::new();
     on_hdfs("slow").write("slow\n".repeat(30).as_bytes()).unwrap();

@@ -44,6 +44,17 @@ fn printed_output_comes_once_in_partition_order() {
 }
 
 #[test]
+fn many_tasks_at_once_share_a_small_heap() {
+    let scratch = Scratch::new();
+    // Eight maps emit 200 MB, and eight reducers fetch it, in a heap of 128 MB.
+    scratch.write("in", "25000 25000 1000\n".repeat(8));
+    let flags = "submit -input in -reduces 8 -D mapred.map.tasks=8 -D mapreduce.local.map.tasks.maximum=8 \
+        -D mapreduce.local.reduce.tasks.maximum=8 -program";
+    let ran = Ran::of(HADOOP.hyperpipes(&scratch, flags).arg(job("generate")).env("HADOOP_CLIENT_OPTS", "-Xmx128m"));
+    assert_eq!(ran.ok().counter("values"), Some(200_000));
+}
+
+#[test]
 fn paths_with_awkward_characters_reach_hadoop_whole() {
     let scratch = Scratch::new();
     let folder = scratch.path("it's [a] {b,c} 100% é");

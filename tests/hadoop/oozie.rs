@@ -29,6 +29,7 @@ fn a_load_into_accumulo_holds_no_password_and_nothing_of_one_run() {
         "<start to=\"splits\"/>",
         "<value>/logs/${day}</value>",
         "['reducer_count']",
+        "<value>-Xmx",
         "<file>${accumuloProperties}#hyperpipes.accumulo.properties</file>",
         "&lt;&amp;&gt;${'$'}{user.home}",
     ] {

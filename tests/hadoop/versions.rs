@@ -3,8 +3,8 @@
 use std::process::Command;
 
 use crate::HADOOP;
-use crate::support::hadoop::{CURRENT, Hadoop};
-use crate::support::java::{Java, output_of, repository};
+use crate::support::hadoop::{CURRENT, Hadoop, static_example};
+use crate::support::java::{Java, output_of};
 use crate::support::local::{Ran, Scratch};
 use crate::support::samples;
 
@@ -79,34 +79,12 @@ fn the_jar_is_java_8_bytecode_without_warnings_and_serves_another_hadoop() {
     assert!(!scratch.path("cache").exists());
 }
 
-/// Builds an example for `target`, checks that it needs no loader, and submits it.
-fn submit_static(target: &str, features: &str, name: &str, scratch: &Scratch, flags: &str) -> Ran {
-    let folder = repository("target/static");
-    let mut cargo = Command::new(env!("CARGO"));
-    cargo.args(["build", "--locked", "--no-default-features", "--features", features, "--example", name]);
-    cargo.args(["--target", target, "--config", "profile.dev.package.'*'.opt-level=0", "--target-dir"]).arg(&folder);
-    output_of(cargo.env("RUSTFLAGS", "-C target-feature=+crt-static").current_dir(repository("")));
-    let program = folder.join(target).join("debug/examples").join(name);
-    let bytes = std::fs::read(&program).unwrap();
-    assert!(object::Object::section_by_name(&object::File::parse(&*bytes).unwrap(), ".interp").is_none());
-    Ran::of(HADOOP.hyperpipes(scratch, &format!("submit {flags} -program")).arg(program)).ok()
-}
-
-#[test]
-fn a_program_with_a_static_c_library_runs() {
-    let scratch = Scratch::new();
-    scratch.write("in", "b a b\n");
-    let target = format!("{}-unknown-linux-gnu", std::env::consts::ARCH);
-    assert_eq!(submit_static(&target, "", "wordcount", &scratch, "-input in").stdout(), "a\t1\nb\t2\n");
-}
-
 #[test]
 #[ignore = "needs rustup's musl target"]
 fn a_musl_program_with_every_store_loads_a_table() {
     let scratch = Scratch::new();
     scratch.write("in", samples::pages(50)).table("create t Name link");
-    let target = format!("{}-unknown-linux-musl", std::env::consts::ARCH);
-    let features = "embedded,hdfs,accumulo,hbase,hypertable";
-    submit_static(&target, features, "ingest", &scratch, "-input in -D hypertable.table.output=t");
+    let program = static_example("ingest", "musl", "embedded,hdfs,accumulo,hbase,hypertable");
+    Ran::of(HADOOP.hyperpipes(&scratch, "submit -input in -D hypertable.table.output=t -program").arg(program)).ok();
     assert_eq!(scratch.table("count t").trim(), "200");
 }

@@ -71,3 +71,16 @@ impl Hadoop {
         self.command(self.home.join("bin").join(name))
     }
 }
+
+/// Builds an example with a static C library, `gnu` or `musl`, and checks that it needs no loader.
+pub fn static_example(name: &str, library: &str, features: &str) -> PathBuf {
+    let (folder, target) = (repository("target/static"), format!("{}-unknown-linux-{library}", std::env::consts::ARCH));
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.args(["build", "--locked", "--no-default-features", "--features", features, "--example", name]);
+    cargo.args(["--target", &target, "--config", "profile.dev.package.'*'.opt-level=0", "--target-dir"]).arg(&folder);
+    output_of(cargo.env("RUSTFLAGS", "-C target-feature=+crt-static").current_dir(repository("")));
+    let program = folder.join(target).join("debug/examples").join(name);
+    let said = output_of(Command::new("ldd").arg(&program));
+    assert!(said.contains("statically linked"), "{said}");
+    program
+}

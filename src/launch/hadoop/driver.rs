@@ -2,7 +2,7 @@
 //!
 //! | Request | Answer |
 //! |---|---|
-//! | (none: it speaks first) | the installation's settings |
+//! | (none: it speaks first) | the installation's settings, then its heap's limit in megabytes |
 //! | `set`, then a frame of changes | |
 //! | `look` PATH | `found` URI EXISTS |
 //! | `fetch` URI FILE | `fetched` |
@@ -11,6 +11,7 @@
 //! Any answer may be `error` MESSAGE instead. Closing its standard input kills the job.
 
 use std::env;
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, BufWriter};
 use std::os::unix::process::CommandExt;
@@ -26,6 +27,10 @@ use crate::conf::Conf;
 use crate::error::{Error, IoContext, Result};
 use crate::launch::roles::frame::{Frame, GREETING};
 
+/// The optimizing compiler would spend over a second on start-up code, on cores that tasks need. With these it takes
+/// only code that runs for each record. They come first, so that the installation's own options win.
+const JVM_OPTIONS: &str = "-XX:Tier4InvocationThreshold=200000 -XX:Tier4MinInvocationThreshold=20000 \
+    -XX:Tier4CompileThreshold=400000 -XX:Tier4BackEdgeThreshold=1000000 ";
 const INTERRUPT_CHECK: Duration = Duration::from_millis(100);
 const LOG_TAIL_LINES: usize = 20;
 
@@ -39,6 +44,7 @@ pub(super) struct Driver {
     log: Option<PathBuf>,
     /// What the installation's own files set.
     pub site: Conf,
+    pub heap_mb: u64,
     /// The settings that the JVM holds now.
     sent: Conf,
 }
@@ -51,6 +57,9 @@ impl Driver {
         fs::create_dir(&work).context(format_args!("cannot create {}", work.display()))?;
         let mut command = hadoop.command();
         command.arg("jar").arg(jar).arg("org.hyperpipes.Driver").current_dir(work);
+        let mut options = OsString::from(JVM_OPTIONS);
+        options.extend(env::var_os("HADOOP_OPTS"));
+        command.env("HADOOP_OPTS", options);
         // In a group of its own Ctrl-C does not reach it, so it can still kill the job.
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).process_group(0);
         let log = (!verbose).then(|| scratch.join("hadoop.log"));
@@ -68,9 +77,20 @@ impl Driver {
         let mut child = command.spawn().context(format_args!("cannot run {:?}", command.get_program()))?;
         let (requests, answers) = (child.stdin.take().map(BufWriter::new), listen(child.stdout.take()));
         let (site, sent) = (Conf::new(), Conf::new());
-        let mut driver =
-            Self { child, requests, answers, interrupted, has_job: false, is_reaped: false, log, site, sent };
+        let mut driver = Self {
+            child,
+            requests,
+            answers,
+            interrupted,
+            has_job: false,
+            is_reaped: false,
+            log,
+            site,
+            heap_mb: 0,
+            sent,
+        };
         driver.site = driver.receive()?.pairs().collect();
+        driver.heap_mb = driver.receive()?.number(0)?;
         driver.sent = driver.site.clone();
         Ok(driver)
     }
@@ -120,9 +140,7 @@ impl Driver {
     /// The last warnings that Hadoop logged, without their stack traces.
     pub(super) fn log_tail(&self) -> String {
         let log = self.log.as_ref().and_then(|log| fs::read(log).ok()).unwrap_or_default();
-        let log = String::from_utf8_lossy(&log);
-        let lines: Vec<_> = log.lines().filter(|line| !line.starts_with('\t')).collect();
-        lines[lines.len().saturating_sub(LOG_TAIL_LINES)..].join("\n")
+        last_warnings(&String::from_utf8_lossy(&log))
     }
 
     fn send(&mut self, frames: &[Frame]) -> Result {
@@ -158,6 +176,19 @@ impl Drop for Driver {
     }
 }
 
+fn last_warnings(log: &str) -> String {
+    let (mut lines, mut kept) = (log.lines().filter(|line| !line.starts_with('\t')), Vec::new());
+    while let Some(line) = lines.next() {
+        // Pipes logs this, and a closed socket's exception, at the end of any task.
+        if line.contains("PingSocketCleaner exception") {
+            lines.next();
+        } else {
+            kept.push(line);
+        }
+    }
+    kept[kept.len().saturating_sub(LOG_TAIL_LINES)..].join("\n")
+}
+
 fn listen(output: Option<ChildStdout>) -> Receiver<Frame> {
     let (sender, receiver) = sync_channel(16);
     std::thread::spawn(move || -> Option<()> {
@@ -170,4 +201,15 @@ fn listen(output: Option<ChildStdout>) -> Receiver<Frame> {
         }
     });
     receiver
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn pipes_noise_after_a_failure_does_not_hide_its_cause() {
+        let cause = "java.io.IOException: in not a SequenceFile";
+        let noise = "ERROR pipes.Application: PingSocketCleaner exception\n\
+            java.net.SocketException: Socket is closed\n\tat java.net.ServerSocket.accept\n";
+        assert_eq!(super::last_warnings(&format!("{cause}\n\tat somewhere\n{}", noise.repeat(30))), cause);
+    }
 }

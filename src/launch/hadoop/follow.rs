@@ -100,7 +100,7 @@ fn explain(event: &Frame, driver: &Driver) -> (String, String) {
 fn java_cause(text: &str) -> Option<String> {
     const CHILD_GONE: [&str; 3] =
         ["java.io.EOFException", "java.io.IOException", "java.io.IOException: pipe child exception"];
-    const SOCKET_LOST: [&str; 3] = ["Broken pipe", "Connection reset", "Socket closed"];
+    const SOCKET_LOST: [&str; 4] = ["Broken pipe", "Connection reset", "Socket closed", "Socket is closed"];
     let is_thrown = |line: &&str| {
         let class = line.split(':').next().unwrap_or_default();
         class.contains('.') && !class.contains(' ') && (class.ends_with("Exception") || class.ends_with("Error"))

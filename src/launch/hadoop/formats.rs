@@ -2,7 +2,7 @@
 
 use crate::conf::{Conf, invalid, keys};
 use crate::error::Result;
-use crate::files;
+use crate::files::{self, Location};
 use crate::launch::describe::Description;
 use crate::task::COMMITTER;
 
@@ -47,6 +47,21 @@ pub(crate) fn choose(conf: &mut Conf, job: Option<&Description>) -> Result {
         if is_java_output && (!writes_text || class == NULL_WRITABLE) {
             conf.set_default(key, class);
         }
+    }
+    Ok(())
+}
+
+/// Has Java read and write text on HDFS for a program that cannot. The job's paths must be anchored.
+pub(super) fn fit_to_program(conf: &mut Conf, job: &Description) -> Result {
+    let is_beyond =
+        |path: &String| !job.has_hdfs && Location::resolve(path, conf).is_ok_and(|file| file.as_local().is_none());
+    let reads = !job.reads_table && !job.own_reader && files::input_paths(conf)?.iter().any(is_beyond);
+    let writes = conf.text(keys::OUTPUT_DIR)?.iter().any(is_beyond);
+    if reads {
+        conf.set_default(keys::JAVA_READER, true);
+    }
+    if writes {
+        conf.set_default(keys::JAVA_WRITER, true);
     }
     Ok(())
 }

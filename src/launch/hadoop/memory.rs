@@ -1,7 +1,11 @@
-//! Leaves room for the child in each container. Left alone, Hadoop gives the JVM's heap four fifths of it.
+//! Sizes Hadoop's containers, heaps and shuffle buffers.
 
 use crate::conf::{Conf, keys};
 use crate::error::Result;
+use crate::launch::describe::Description;
+
+/// How many maps, and how many reducers, the local job runner runs at once.
+pub(super) const LOCAL_SLOTS: [&str; 2] = ["mapreduce.local.map.tasks.maximum", "mapreduce.local.reduce.tasks.maximum"];
 
 /// Hadoop's own defaults.
 const CONTAINER_MB: u64 = 1024;
@@ -14,9 +18,9 @@ const WORKING_HEAP_MB: u64 = 156;
 /// What the child holds besides its budget.
 const CHILD_OVERHEAD_MB: u64 = 24;
 
-/// Sizes the heap and the container for maps and for reducers. A heap that someone chose is kept, and the container
-/// grows to hold it; otherwise the heap gets what the child leaves.
-pub(super) fn leave_room(conf: &mut Conf, child_mb: u64) -> Result {
+/// Leaves room for the child in each container, of which Hadoop would give the heap four fifths. A heap that someone
+/// chose is kept, and the container grows to hold it; otherwise the heap gets what the child leaves.
+pub(crate) fn leave_room(conf: &mut Conf, child_mb: u64) -> Result {
     let beside_heap = child_mb + CHILD_OVERHEAD_MB + JVM_OVERHEAD_MB;
     let least_heap = conf.parse(keys::SORT_BUFFER_MB)?.unwrap_or(SORT_BUFFER_MB) + WORKING_HEAP_MB;
     for (memory_key, options_key) in
@@ -31,6 +35,28 @@ pub(super) fn leave_room(conf: &mut Conf, child_mb: u64) -> Result {
             heap
         });
         conf.set(memory_key, container.max(heap + beside_heap));
+    }
+    Ok(())
+}
+
+/// Divides the local job runner's one heap among the tasks that run at once, each of which would take it for its own.
+/// A sort buffer that holds all of `map_output_bytes` spares a merge on disk.
+pub(super) fn share_heap(conf: &mut Conf, heap_mb: u64, map_output_bytes: u64) -> Result {
+    const LARGEST_SORT_BUFFER_MB: u64 = 2047;
+    let [per_map, per_reducer] =
+        LOCAL_SLOTS.map(|key| conf.parse::<u64>(key).map(|slots| heap_mb / slots.unwrap_or(1).max(1)));
+    // Hadoop spills a buffer that is four fifths full.
+    let wanted = ((map_output_bytes >> 20) * 4 / 3).clamp(SORT_BUFFER_MB, LARGEST_SORT_BUFFER_MB);
+    conf.set_default(keys::SORT_BUFFER_MB, wanted.min(per_map? / 3).max(1));
+    conf.set_default("mapreduce.reduce.memory.totalbytes", per_reducer? << 20);
+    Ok(())
+}
+
+/// Hadoop writes what a reducer has fetched to disk, to free the heap for Java code. A child has its own memory.
+pub(super) fn keep_shuffle_in_heap(conf: &mut Conf, job: &Description) -> Result {
+    let java_writes = conf.flag(keys::JAVA_WRITER)? == Some(true) && !job.writes_table;
+    if conf.flag(keys::JAVA_REDUCER)? != Some(true) && (!java_writes || conf.raw(keys::OUTPUT_FORMAT).is_none()) {
+        conf.set_default("mapreduce.reduce.input.buffer.percent", 1);
     }
     Ok(())
 }
@@ -60,6 +86,17 @@ mod tests {
         assert_eq!(sized(&[], 256), ("1024".into(), "-Xmx544m".into()));
         let settings = [(keys::MAP_MEMORY_MB, "2048"), (keys::CHILD_JAVA_OPTIONS, "-ea")];
         assert_eq!(sized(&settings, 256), ("2048".into(), "-ea -Xmx1568m".into()));
+    }
+
+    #[test]
+    fn a_local_sort_buffer_grows_with_the_output_up_to_its_share_of_the_heap() {
+        let buffer = |heap_mb, slots, output_mb: u64| {
+            let mut conf = Conf::from_iter([(LOCAL_SLOTS[0], slots)]);
+            share_heap(&mut conf, heap_mb, output_mb << 20).unwrap();
+            conf.require(keys::SORT_BUFFER_MB).unwrap()
+        };
+        let sizes = [buffer(6000, "1", 0), buffer(6000, "2", 300), buffer(512, "16", 300), buffer(64_000, "1", 9000)];
+        assert_eq!(sizes, ["100", "400", "10", "2047"]);
     }
 
     #[test]

@@ -4,7 +4,7 @@ mod driver;
 mod follow;
 pub(super) mod formats;
 mod installation;
-mod memory;
+pub(super) mod memory;
 mod paths;
 mod replay;
 mod submit;

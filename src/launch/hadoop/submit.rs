@@ -7,7 +7,9 @@ use super::follow::{Ending, follow};
 use super::{Client, Program, formats, memory, paths, replay};
 use crate::conf::{Conf, keys};
 use crate::error::{Error, IoContext, Result};
+use crate::files;
 use crate::job::memory_budget;
+use crate::launch::describe::Description;
 use crate::launch::local::Summary;
 use crate::launch::prepare::prepare;
 use crate::launch::roles::{self, frame::Frame};
@@ -44,7 +46,7 @@ pub fn submit(job: &Conf, options: SubmitOptions) -> Result<Summary> {
 
     paths::set_working_directory(&mut conf, &mut client.driver)?;
     let program = client.program(&conf)?;
-    configure(&mut conf, &program, &mut client)?;
+    let description = configure(&mut conf, &program, &mut client)?;
     if !is_local {
         if !options.shared {
             paths::check_reachable(&conf)?;
@@ -56,13 +58,19 @@ pub fn submit(job: &Conf, options: SubmitOptions) -> Result<Summary> {
     }
 
     let mut planned = conf.clone();
-    let splits = roles::plan(&mut planned, conf.parse(keys::MAPS)?.unwrap_or(DEFAULT_MAPS))?;
+    let wanted_maps = conf.parse(keys::MAPS)?.unwrap_or(DEFAULT_MAPS);
+    let splits = roles::plan(&mut planned, wanted_maps)?;
     if options.dry_run {
         let text = dry_run(&for_tasks(&conf, &program)?, &program, &client, is_local)?;
         return io::stdout().write_all(text.as_bytes()).context("cannot print").map(|()| Summary::default());
     }
-    let sent = for_tasks(&planned, &program)?;
-    client.driver.set(&if is_local { with_local_mode(&sent, client.scratch.path())? } else { sent })?;
+    let mut sent = for_tasks(&planned, &program)?;
+    if is_local {
+        sent = with_local_mode(&sent, client.scratch.path())?;
+        let map_output = description.map_or(0, |job| likely_map_output(&conf, &job, wanted_maps));
+        memory::share_heap(&mut sent, client.driver.heap_mb, map_output)?;
+    }
+    client.driver.set(&sent)?;
     let replays = side_files::absolute(Path::new(replay::FOLDER))?;
     client.driver.run(&program.file.source, &program.file.link, &replays, Frame::splits(&splits))?;
     let ending = follow(&mut client.driver)?;
@@ -76,13 +84,15 @@ pub fn submit(job: &Conf, options: SubmitOptions) -> Result<Summary> {
 }
 
 /// Sets all that does not depend on the moment or on the cluster's size.
-fn configure(conf: &mut Conf, program: &Program, client: &mut Client) -> Result {
+fn configure(conf: &mut Conf, program: &Program, client: &mut Client) -> Result<Option<Description>> {
     side_files::find_named(conf)?;
     paths::anchor_all(conf, &mut client.driver)?;
     let description = prepare(&program.local, conf)?;
+    description.iter().try_for_each(|job| formats::fit_to_program(conf, job))?;
     formats::choose(conf, description.as_ref())?;
     if let Some(job) = &description {
         formats::fit_to_input(conf, job)?;
+        memory::keep_shuffle_in_heap(conf, job)?;
     }
     if conf.text(keys::STORE)?.is_some() {
         table::pin_addresses(conf)?;
@@ -97,7 +107,15 @@ fn configure(conf: &mut Conf, program: &Program, client: &mut Client) -> Result 
         conf.set(keys::KEEP_COMMAND_FILE, true);
     }
     conf.set_default(keys::JOB_NAME, &program.file.link);
-    Ok(())
+    Ok(description)
+}
+
+/// A map of text that combines nothing is taken to emit about what it reads. Zero if there is no telling.
+fn likely_map_output(conf: &Conf, job: &Description, wanted_maps: usize) -> u64 {
+    if job.combines || job.reads_table || job.own_reader {
+        return 0;
+    }
+    files::text_splits(conf, wanted_maps).iter().flatten().map(|split| split.length).max().unwrap_or(0)
 }
 
 /// The job with its files as tasks will find them.
@@ -120,7 +138,7 @@ fn with_local_mode(conf: &Conf, scratch: &Path) -> Result<Conf> {
     // Pipes records every task to one file name.
     let is_recorded = conf.flag(keys::KEEP_COMMAND_FILE)? == Some(true);
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    for key in ["mapreduce.local.map.tasks.maximum", "mapreduce.local.reduce.tasks.maximum"] {
+    for key in memory::LOCAL_SLOTS {
         if is_recorded { conf.set(key, 1) } else { conf.set_default(key, cores) }
     }
     Ok(conf)

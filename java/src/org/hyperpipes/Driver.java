@@ -10,15 +10,26 @@ import java.io.File;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.IOException;
+import java.io.StringWriter;
+import java.lang.management.ManagementFactory;
 import java.net.URI;
 import java.net.URL;
 import java.net.URLClassLoader;
+import java.security.GeneralSecurityException;
 import java.util.ArrayList;
 import java.util.List;
+import javax.crypto.KeyGenerator;
+import javax.xml.parsers.DocumentBuilderFactory;
+import javax.xml.parsers.ParserConfigurationException;
+import javax.xml.transform.TransformerException;
+import javax.xml.transform.TransformerFactory;
+import javax.xml.transform.dom.DOMSource;
+import javax.xml.transform.stream.StreamResult;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.FileUtil;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.mapred.JobConf;
+import org.w3c.dom.Document;
 
 /**
  * Hadoop's client, for `hyperpipes submit`, which makes every decision. It sends the installation's settings, then
@@ -37,6 +48,9 @@ public final class Driver {
     // The local job runner keeps its tasks' logs under this folder.
     System.setProperty("hadoop.log.dir", new File("hyperpipes-logs").getAbsolutePath());
     System.clearProperty("yarn.app.container.log.dir");
+    Thread warming = new Thread(Driver::warmUp, "hyperpipes warm-up");
+    warming.setDaemon(true);
+    warming.start();
     Driver driver = new Driver();
     driver.out.write(Frame.GREETING.getBytes(UTF_8));
     try {
@@ -48,12 +62,28 @@ public final class Driver {
     System.exit(0);
   }
 
+  /** Loads, on another core, the slow parts of the JDK that a submission will need. */
+  private static void warmUp() {
+    try {
+      ManagementFactory.getPlatformMBeanServer();
+      KeyGenerator.getInstance("HmacSHA1").generateKey();
+      Document empty = DocumentBuilderFactory.newInstance().newDocumentBuilder().newDocument();
+      TransformerFactory.newInstance().newTransformer()
+          .transform(new DOMSource(empty), new StreamResult(new StringWriter()));
+    } catch (GeneralSecurityException | ParserConfigurationException | TransformerException cause) {
+      // Hadoop will meet it too, if it matters.
+    }
+  }
+
   private void serve() throws IOException, InterruptedException {
     // Rust needs HDFS's settings before HDFS's own classes would load them.
-    JobConf.addDefaultResource("hdfs-default.xml");
-    JobConf.addDefaultResource("hdfs-site.xml");
+    if (Driver.class.getResource("/hdfs-site.xml") != null) {
+      JobConf.addDefaultResource("hdfs-default.xml");
+      JobConf.addDefaultResource("hdfs-site.xml");
+    }
     JobConf job = new JobConf();
     Frame.settings(job).write(out);
+    Frame.of(Runtime.getRuntime().maxMemory() >> 20).write(out);
     for (Frame request = next(); request != null; request = next()) {
       switch (request.text(0)) {
         case "set":

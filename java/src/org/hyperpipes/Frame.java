@@ -8,12 +8,15 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.regex.Pattern;
 import org.apache.hadoop.conf.Configuration;
 
 /** A list of byte strings: what Java and Rust send each other. src/launch/roles/frame.rs has the layout. */
 final class Frame {
   /** The line that the answering side writes first. */
   static final String GREETING = "hyperpipes frames 1\n";
+
+  private static final Pattern DEFAULTS = Pattern.compile("[a-z-]+-default\\.xml");
 
   private final List<byte[]> items = new ArrayList<>();
 
@@ -27,7 +30,7 @@ final class Frame {
     Frame frame = new Frame();
     for (Map.Entry<String, String> entry : conf) {
       String[] sources = conf.getPropertySources(entry.getKey());
-      boolean isDefault = sources != null && sources.length > 0 && sources[0].matches("[a-z-]+-default\\.xml");
+      boolean isDefault = sources != null && sources.length > 0 && DEFAULTS.matcher(sources[0]).matches();
       // An old name holds a copy of its new name's value.
       if (!isDefault && !Configuration.isDeprecated(entry.getKey())) {
         frame.add(entry.getKey(), conf.get(entry.getKey(), ""));

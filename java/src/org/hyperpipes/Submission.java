@@ -113,7 +113,12 @@ final class Submission {
       }
       boolean complete = running.isComplete();
       JobStatus status = running.getJobStatus();
-      send("progress", status.getMapProgress(), status.getReduceProgress());
+      // The local job runner says that a phase is whole each time one of its tasks ends.
+      float map = status.getMapProgress();
+      float reduce = status.getReduceProgress();
+      if (complete || !LocalMode.isOn(job) || (reduce > 0 ? reduce : map) < 1) {
+        send("progress", map, reduce);
+      }
       // A job that waits in the queue has no application master to ask.
       TaskCompletionEvent[] events = {};
       while (status.getRunState() != JobStatus.PREP && (events = running.getTaskCompletionEvents(seen)).length > 0) {
