@@ -79,8 +79,17 @@ impl Inbox {
     ) -> Result<(A, i64)> {
         let (buffer, mut position, mut count) = (&self.buffer[..self.unread.end], self.unread.start, 0);
         while let Some(Record([string])) = Record::locate(buffer, position, code) {
+            let (header, length) = (&buffer[position..string.start], string.end - position);
             (position, count) = (string.end, count + 1);
             result = fold(result, &buffer[string])?;
+            // Numbers all have one length. Stepping by it saves waiting for each header to find the next.
+            while let Some(message) = buffer.get(position..position + length)
+                && header.len() == 2
+                && let Some(string) = message.strip_prefix(&header[..2])
+            {
+                (position, count) = (position + length, count + 1);
+                result = fold(result, string)?;
+            }
         }
         self.unread.start = position;
         Ok((result, count))

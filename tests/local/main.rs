@@ -2,6 +2,7 @@
 
 mod faults;
 mod flags;
+mod large;
 mod partitions;
 #[path = "../support/mod.rs"]
 mod support;
