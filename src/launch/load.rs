@@ -13,15 +13,15 @@ use crate::conf::{Conf, keys};
 use crate::error::{Error, IoContext, Result};
 use crate::job::memory_budget;
 use crate::table::Target;
-use crate::table::text::{self, Input, LoadOptions};
+use crate::table::text::{self, Input, LoadOptions, Loaded};
 
 /// More than a task's, since a load has the machine to itself and larger runs scan faster.
 const DEFAULT_MEMORY_MB: usize = 256;
 
-/// Loads the file at `path` into the output table of `conf`, and returns the number of puts and deletes.
+/// Loads the file at `path` into the output table of `conf`. [`LoadOptions`] explains the flags.
 ///
 /// While it runs, SIGINT, SIGTERM and SIGHUP stop it with an error. A second signal ends the process.
-pub fn load(mut conf: Conf, path: &str, truncate_timestamps: bool) -> Result<u64> {
+pub fn load(mut conf: Conf, path: &str, truncate_timestamps: bool, trim: bool) -> Result<Loaded> {
     conf.set_default(keys::TASK_MEMORY_MB, DEFAULT_MEMORY_MB);
     plan(&mut conf, 1)?;
     let target = Target::from_conf(&conf)?.ok_or_else(|| Error::Config("no table is named".into()))?;
@@ -40,6 +40,7 @@ pub fn load(mut conf: Conf, path: &str, truncate_timestamps: bool) -> Result<u64
         timestamp: conf.parse(keys::PLAN_TIMESTAMP)?.unwrap_or_default(),
         visibility: conf.text(keys::OUTPUT_VISIBILITY)?.unwrap_or_default().into_bytes(),
         truncate_timestamps,
+        trim,
         memory: memory_budget(&conf)?,
         progress: &|bytes| {
             bar.inc(bytes);

@@ -78,6 +78,19 @@ fn a_load_reads_standard_input_at_a_chosen_time() {
 }
 
 #[test]
+fn spaces_around_a_csv_field_are_reported_or_trimmed() {
+    let sandbox = people();
+    fs::write(sandbox.path("input"), "id,Age\nbo, 5 \n").unwrap();
+    for (flags, stored, is_reported) in [("", " 5 ", true), (" --trim", "5", false)] {
+        let said = sandbox.command(&format!("load People input{flags}")).output().unwrap().stderr;
+        assert_eq!(String::from_utf8_lossy(&said).contains("\" 5 \" were stored with the spaces"), is_reported);
+        assert_eq!(sandbox.text("scan People --row bo"), format!("bo\tAge\t{stored}\n"));
+    }
+    sandbox.load("People", "bo\tAge\t 6\n");
+    assert_says(sandbox.refusal("load People input --trim"), "--trim is for CSV");
+}
+
+#[test]
 fn an_interrupted_load_leaves_nothing() {
     let sandbox = Sandbox::new();
     sandbox.text("create t f");

@@ -22,10 +22,11 @@ fn load_into(table: &Table, job: &str, bytes: &[u8]) -> Result<u64, Error> {
         timestamp: T,
         visibility,
         truncate_timestamps: false,
+        trim: false,
         memory: 1 << 20,
         progress: &|_| Ok(()),
     };
-    text::load(&target, Input::stream("file", Cursor::new(bytes.to_vec())), &options)
+    text::load(&target, Input::stream("file", Cursor::new(bytes.to_vec())), &options).map(|loaded| loaded.mutations)
 }
 
 /// The cells that a file gives. A file that is refused must leave nothing behind.

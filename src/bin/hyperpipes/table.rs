@@ -40,11 +40,17 @@ pub fn run(Args { action, settings }: Args) -> Result<(), Error> {
         }
         Action::Drop { table } => open(&mut conf, &table).and_then(|source| source.store.remove(&source.table)),
         Action::Compact { table } => open(&mut conf, &table).and_then(|source| source.store.compact(&source.table)),
-        Action::Load { table, file, truncate_timestamps } => {
+        Action::Load { table, file, truncate_timestamps, trim } => {
             // `--store` names the store, whatever a job file says of its output.
             conf.unset(keys::OUTPUT_STORE);
             conf.set(keys::TABLE_OUTPUT, &table);
-            eprintln!("loaded {} cells into {table}", load::load(conf, &file, truncate_timestamps)?);
+            let loaded = load::load(conf, &file, truncate_timestamps, trim)?;
+            eprintln!("loaded {} cells into {table}", loaded.mutations);
+            if let Some(field) = loaded.padded_field {
+                eprintln!(
+                    "hyperpipes: fields such as {field} were stored with the spaces around them; --trim removes those"
+                );
+            }
             Ok(())
         }
         Action::Dump { table, no_timestamps, no_header, labels, drop_labels, cells } => {

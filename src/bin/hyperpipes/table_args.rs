@@ -93,6 +93,9 @@ pub enum Action {
         /// Round timestamps down to what the store can hold, instead of refusing them
         #[arg(long)]
         truncate_timestamps: bool,
+        /// Remove white space around the fields of a CSV file
+        #[arg(long)]
+        trim: bool,
     },
     /// Write every version of every cell in Hypertable's text format, which `load` reads
     #[command(after_help = "Example:\n  hyperpipes table dump MyTable | gzip > MyTable.tsv.gz")]

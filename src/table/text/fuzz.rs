@@ -61,6 +61,7 @@ impl Memory {
             timestamp: 1 << 60,
             visibility: Vec::new(),
             truncate_timestamps: false,
+            trim: false,
             memory: 1 << 20,
             progress: &|_| Ok(()),
         };

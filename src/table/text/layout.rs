@@ -230,8 +230,8 @@ fn why_no_header(line: &[u8], schema: Schema<'_>) -> String {
     }
     let cause = header(line, separator, schema).err().unwrap_or_default();
     format!(
-        "{shown} is not a header: {cause}. A header names the row's key and then the columns; \
-         a file with none must begin with a cell, as row<TAB>column<TAB>value"
+        "{shown} is not a header: {cause}. A header is row,column,value or names the row's key and then the columns. \
+         A file with none must begin with a cell, as row<TAB>column<TAB>value with no title, quotes or padding"
     )
 }
 

@@ -7,6 +7,7 @@ use csv::ByteRecord;
 
 use super::layout::{LineEnd, Syntax};
 use super::unescape;
+use crate::error::quoted;
 
 const READ_BYTES: usize = 256 << 10;
 /// A line is held whole in memory.
@@ -50,18 +51,18 @@ impl Index<usize> for Line<'_> {
 }
 
 /// Calls `take` with the fields of each line that is not blank. With `skip_nulls`, Hypertable's two marks for a
-/// missing value become empty.
+/// missing value become empty. Returns the first CSV field that has a space at either end, in quotes.
 pub(super) fn read(
     text: impl Read,
     syntax: Syntax,
     skip_nulls: bool,
     mut take: impl FnMut(&Line<'_>) -> Result<(), String>,
-) -> Result<(), Fault> {
+) -> Result<Option<String>, Fault> {
     let take = |line: &Line<'_>| {
         if line.iter().all(|field| field.iter().all(u8::is_ascii_whitespace)) { Ok(()) } else { take(line) }
     };
     match syntax {
-        Syntax::Tabs(end) => read_tabs(text, end, skip_nulls, take),
+        Syntax::Tabs(end) => read_tabs(text, end, skip_nulls, take).map(|()| None),
         Syntax::Csv { separator, padded, end } => read_csv(text, separator, padded, end, take),
     }
 }
@@ -159,7 +160,7 @@ fn read_csv(
     padded: bool,
     end: LineEnd,
     mut take: impl FnMut(&Line<'_>) -> Result<(), String>,
-) -> Result<(), Fault> {
+) -> Result<Option<String>, Fault> {
     let mut reader = csv::ReaderBuilder::new()
         .has_headers(false)
         .flexible(true)
@@ -167,7 +168,7 @@ fn read_csv(
         .trim(if padded { csv::Trim::All } else { csv::Trim::None })
         .buffer_capacity(READ_BYTES)
         .from_reader(text.chain(END_MARK).take(MAX_LINE_BYTES));
-    let (mut fields, mut places) = (ByteRecord::new(), Vec::new());
+    let (mut fields, mut places, mut padded_field) = (ByteRecord::new(), Vec::new(), None);
     loop {
         let read = reader.read_byte_record(&mut fields);
         let refuse = |cause: String| Err((first_line(&fields, reader.position().line(), end), cause));
@@ -176,11 +177,14 @@ fn read_csv(
         } else if reader.get_ref().limit() == 0 {
             return refuse(too_long() + "; is a quote left open?");
         } else if fields.as_slice() == &END_MARK[1..] {
-            return Ok(());
+            return Ok(padded_field);
         } else if reader.is_done() || fields.as_slice().ends_with(END_MARK) {
             return refuse("a quote is opened here and never closed".into());
         } else if !fields.as_slice().is_ascii() && str::from_utf8(fields.as_slice()).is_err() {
             return refuse("the text is not UTF-8; save the file as UTF-8".into());
+        }
+        if padded_field.is_none() && !fields.as_slice().trim_ascii().is_empty() {
+            padded_field = fields.iter().find(|field| matches!(field, [b' ', ..] | [.., b' '])).map(quoted);
         }
         places.clear();
         places.extend((0..fields.len()).filter_map(|index| fields.range(index)));

@@ -25,16 +25,27 @@ pub struct LoadOptions<'a> {
     pub visibility: Vec<u8>,
     /// Whether to round timestamps down to what the store can hold, instead of refusing them.
     pub truncate_timestamps: bool,
+    /// Whether to remove white space around the fields of a CSV file.
+    pub trim: bool,
     /// The bytes to use for sorting.
     pub memory: usize,
     /// Hears how many bytes of the file each read took. An error stops the load.
     pub progress: &'a (dyn Fn(u64) -> io::Result<()> + Sync),
 }
 
-/// Loads all of `input` or, if a line is at fault, none of it. Returns the number of puts and deletes.
+/// What [`load`] did.
+#[derive(Clone, Debug, Default)]
+pub struct Loaded {
+    /// The number of puts and deletes.
+    pub mutations: u64,
+    /// One of the CSV fields that begin or end with a space, in quotes. They are stored as they are written.
+    pub padded_field: Option<String>,
+}
+
+/// Loads all of `input` or, if a line is at fault, none of it.
 ///
 /// For a store that is not atomic the input is read twice: once to check it, and once to write it.
-pub fn load(target: &Target, mut input: Input, options: &LoadOptions<'_>) -> Result<u64> {
+pub fn load(target: &Target, mut input: Input, options: &LoadOptions<'_>) -> Result<Loaded> {
     let Target { store, table, .. } = target;
     let loader = Loader { table, info: store.describe(table)?, capabilities: store.capabilities(), options };
     if !loader.capabilities.atomic
@@ -42,7 +53,7 @@ pub fn load(target: &Target, mut input: Input, options: &LoadOptions<'_>) -> Res
     {
         text.read(&loader, &mut |mutation| loader.check(mutation))?;
     }
-    let Some(mut text) = Text::open(input, &loader)? else { return Ok(0) };
+    let Some(mut text) = Text::open(input, &loader)? else { return Ok(Loaded::default()) };
     let mut write = || {
         let written = match write_in_parts(target, &loader, &text.layout, &text.parts)? {
             Some(written) => written,
@@ -51,26 +62,27 @@ pub fn load(target: &Target, mut input: Input, options: &LoadOptions<'_>) -> Res
         (options.progress)(0).context("the load was stopped")?;
         written.iter().try_for_each(|(attempt, _)| store.settle(table, Outcome::CommitAttempt(attempt)))?;
         store.settle(table, Outcome::CommitJob(&options.job))?;
-        Ok(written.iter().map(|(_, count)| count).sum())
+        let mutations = written.iter().map(|(_, loaded)| loaded.mutations).sum();
+        Ok(Loaded { mutations, padded_field: written.into_iter().find_map(|(_, loaded)| loaded.padded_field) })
     };
     // The first failure is the one to report, and what an abort leaves is cleaned up later.
     write().inspect_err(|_| drop(store.settle(table, Outcome::AbortJob(&options.job))))
 }
 
-/// A finished attempt, and the number of its mutations.
-type Written = (Attempt, u64);
+/// A finished attempt, and what it wrote.
+type Written = (Attempt, Loaded);
 
 fn write_task(
     target: &Target,
     options: &LoadOptions<'_>,
     task: String,
     memory: usize,
-    read: impl FnOnce(&mut dyn FnMut(&Mutation<'_>) -> Result) -> Result<u64>,
+    read: impl FnOnce(&mut dyn FnMut(&Mutation<'_>) -> Result) -> Result<Loaded>,
 ) -> Result<Written> {
     let attempt = Attempt { job: options.job.clone(), task, number: 0 };
     let mut writer = target.store.writer(&target.table, &attempt, memory)?;
-    let count = read(&mut |mutation| writer.write(mutation))?;
-    writer.finish().map(|()| (attempt, count))
+    let loaded = read(&mut |mutation| writer.write(mutation))?;
+    writer.finish().map(|()| (attempt, loaded))
 }
 
 /// Writes each part as a task of its own. Of equal puts that of the later task counts, as that of the later line must.
@@ -123,11 +135,19 @@ impl<'a> Text<'a> {
         });
         let text = text.context(format_args!("cannot read {name}"))?;
         let schema = Schema { table: loader.table, families: loader.info.families.as_deref() };
-        let layout = match layout::detect(&head, schema).map_err(|(number, cause)| at_line(&name, number, &cause))? {
-            Some(layout) if (layout.preamble.0 as u64) < HEAD_BYTES => layout,
-            None if (head.len() as u64) < HEAD_BYTES => return Ok(None),
-            _ => return Err(Error::Data(format!("{name} has no whole header in its first {HEAD_BYTES} bytes"))),
-        };
+        let mut layout =
+            match layout::detect(&head, schema).map_err(|(number, cause)| at_line(&name, number, &cause))? {
+                Some(layout) if (layout.preamble.0 as u64) < HEAD_BYTES => layout,
+                None if (head.len() as u64) < HEAD_BYTES => return Ok(None),
+                _ => return Err(Error::Data(format!("{name} has no whole header in its first {HEAD_BYTES} bytes"))),
+            };
+        match &mut layout.syntax {
+            Syntax::Csv { padded, .. } => *padded |= loader.options.trim,
+            Syntax::Tabs(_) if loader.options.trim => {
+                return Err(Error::Config(format!("--trim is for CSV, and {name} is in Hypertable's format")));
+            }
+            Syntax::Tabs(_) => {}
+        }
         let (Syntax::Tabs(end) | Syntax::Csv { end, .. }) = layout.syntax;
         // On a server the last write to arrive wins, so the lines must go there in order.
         let file = file.filter(|_| loader.capabilities.atomic);
@@ -138,7 +158,7 @@ impl<'a> Text<'a> {
         Ok(Some(Self { name, layout, rest: Box::new(Cursor::new(head).chain(text)), parts }))
     }
 
-    fn read(&mut self, loader: &Loader<'_>, write: &mut dyn FnMut(&Mutation<'_>) -> Result) -> Result<u64> {
+    fn read(&mut self, loader: &Loader<'_>, write: &mut dyn FnMut(&Mutation<'_>) -> Result) -> Result<Loaded> {
         let read = loader.read(&self.layout, &mut self.rest, false, write);
         read.map_err(|(number, cause)| at_line(&self.name, number + self.layout.preamble.1, &cause))
     }

@@ -2,10 +2,10 @@
 
 use std::io::Read;
 
-use super::LoadOptions;
 use super::clock::Clock;
 use super::layout::{CellFields, Layout, Meaning, Syntax, split_column};
 use super::lines::{self, Fault, Line};
+use super::{LoadOptions, Loaded};
 use crate::error::{Error, Result, quoted};
 use crate::table::{Capabilities, Cell, Change, Mutation, TableInfo};
 
@@ -24,21 +24,21 @@ impl Loader<'_> {
         if *change == Change::DeleteRow { Ok(()) } else { self.info.check_family(self.table, cell.family) }
     }
 
-    /// Writes the lines that follow the header, or with `in_part` some of them. Returns the number of mutations.
+    /// Writes the lines that follow the header, or with `in_part` some of them.
     pub fn read(
         &self,
         &Layout { syntax, ref meaning, .. }: &Layout,
         text: &mut dyn Read,
         in_part: bool,
         write: &mut dyn FnMut(&Mutation<'_>) -> Result,
-    ) -> Result<u64, Fault> {
+    ) -> Result<Loaded, Fault> {
         let mut count = 0;
         let mut write = |change, cell: Cell<'_>| {
             count += 1;
             write(&Mutation { change, cell }).map_err(|error| error.to_string())
         };
         let mut clock = Clock::new(self.options, self.capabilities.time_unit, in_part);
-        match meaning {
+        let padded_field = match meaning {
             Meaning::Cells(places) => lines::read(text, syntax, false, |fields| {
                 let (change, cell) = self.cell(fields, places, &mut clock)?;
                 write(change, cell)
@@ -47,7 +47,7 @@ impl Loader<'_> {
                 self.row(fields, key, columns, syntax, |cell| write(Change::Put, cell))
             }),
         }?;
-        Ok(count)
+        Ok(Loaded { mutations: count, padded_field })
     }
 
     #[inline(always)]
