@@ -68,8 +68,19 @@ fn fault(text: String, passing: bool) -> Fault {
 fn summary<'a>(class: &'a str, trace: &[u8]) -> (&'a str, String) {
     let trace = String::from_utf8_lossy(trace);
     let mut message = trace.lines().next().unwrap_or_default();
-    while let Some(rest) = message.strip_prefix(class) {
+    while let Some(rest) = message.strip_prefix(class).filter(|_| !class.is_empty()) {
         message = rest.trim_start_matches([':', ' ']);
     }
     (class.rsplit('.').next().unwrap_or(class), message.chars().take(MAX_MESSAGE_CHARS).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_exception_may_name_its_class_twice_or_not_at_all() {
+        assert_eq!(summary("a.B", b"a.B: a.B: why\n\tat x"), ("B", "why".into()));
+        assert_eq!(summary("", b"why"), ("", "why".into()));
+    }
 }
