@@ -44,11 +44,6 @@ fn status_of(path: &Path) -> io::Result<Status> {
     })
 }
 
-/// A new name survives a crash only once its folder is synced.
-fn sync_parent(path: &str) -> io::Result<()> {
-    Path::new(path).parent().map_or(Ok(()), |parent| File::open(parent)?.sync_all())
-}
-
 impl FileSystem for Local {
     fn prefix(&self) -> &str {
         "file:"
@@ -90,15 +85,18 @@ impl FileSystem for Local {
     }
 
     fn rename(&self, from: &str, to: &str) -> io::Result<()> {
-        fs::rename(from, to)?;
-        sync_parent(to)
+        fs::rename(from, to)
+    }
+
+    fn sync_name(&self, path: &str) -> io::Result<()> {
+        Path::new(path).parent().map_or(Ok(()), |parent| File::open(parent)?.sync_all())
     }
 
     fn publish(&self, from: &str, to: &str) -> io::Result<()> {
         fs::hard_link(from, to)?;
         // The file is published; a leftover first name does no harm.
         let _ = fs::remove_file(from);
-        sync_parent(to)
+        self.sync_name(to)
     }
 
     fn remove(&self, path: &str) -> io::Result<()> {

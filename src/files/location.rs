@@ -168,6 +168,12 @@ impl Location {
 
     /// Renames a file or folder within its file system, replacing a file at `to`.
     pub fn rename(&self, to: &Self) -> Result {
+        self.rename_unsynced(to)?;
+        self.system.sync_name(&to.path).context(format_args!("cannot rename {self} to {to}"))
+    }
+
+    /// Like [`rename`](Self::rename) without waiting for a local disk, for files that a rerun can make again.
+    pub(crate) fn rename_unsynced(&self, to: &Self) -> Result {
         self.same_system(to)
             .and_then(|()| self.system.rename(&self.path, &to.path))
             .context(format_args!("cannot rename {self} to {to}"))

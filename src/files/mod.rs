@@ -62,6 +62,10 @@ trait FileSystem: Send + Sync {
     fn list(&self, path: &str) -> io::Result<Vec<Status>>;
     fn create_dirs(&self, path: &str) -> io::Result<()>;
     fn rename(&self, from: &str, to: &str) -> io::Result<()>;
+    /// Makes a new name survive a crash.
+    fn sync_name(&self, _path: &str) -> io::Result<()> {
+        Ok(())
+    }
     fn publish(&self, from: &str, to: &str) -> io::Result<()>;
     fn remove(&self, path: &str) -> io::Result<()>;
 }

@@ -93,7 +93,7 @@ impl JobOutput {
             folder.check_absent()?;
         }
         self.settle(Outcome::CommitJob(&self.job))?;
-        self.folder.as_ref().map_or(Ok(()), |folder| folder.staged.rename(&folder.output))
+        self.folder.as_ref().map_or(Ok(()), |folder| folder.staged.rename_unsynced(&folder.output))
     }
 
     /// Returns `cause`, which matters more than a failure to clean up.
@@ -124,7 +124,7 @@ fn move_contents(from: &Location, to: &Location) -> Result {
             to.create_dirs()?;
             move_contents(&from, &to)?;
         } else {
-            from.rename(&to)?;
+            from.rename_unsynced(&to)?;
         }
     }
     Ok(())
