@@ -29,7 +29,7 @@ pub fn load(mut conf: Conf, path: &str, truncate_timestamps: bool, trim: bool) -
 
     let passes = if target.store.capabilities().atomic { 1 } else { 2 };
     let (bar, template) = match input.size() {
-        Some(size) => (ProgressBar::new(size * passes), "loading {wide_bar} {percent:>3}% {eta}"),
+        Some(size) => (ProgressBar::new(size * passes), "loading {wide_bar} {percent:>3}% {elapsed}"),
         None => (ProgressBar::no_length(), "loading {bytes} {elapsed}"),
     };
     let style = ProgressStyle::with_template(template).expect("the templates are well formed");

@@ -121,7 +121,7 @@ fn a_load_larger_than_its_memory_is_all_or_nothing() {
 #[ignore = "slow: loads 2 MB some hundreds of times"]
 fn a_load_in_parts_is_all_or_nothing() {
     let sandbox = with_commits(1);
-    survives(&sandbox, &load_command(&sandbox, 22, 100_000), 40);
+    survives(&sandbox, &load_command(&sandbox, 36, 60_000), 40);
 }
 
 /// Process 0 is the runner, 1 the map and 2 and 3 the reducers.
