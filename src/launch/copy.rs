@@ -2,7 +2,7 @@
 //!
 //! Each counts the cells that it sees and sums their hashes, which does not depend on order or on splits.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 use std::hash::BuildHasher;
 use std::path::Path;
 
@@ -56,7 +56,7 @@ pub fn copy(
     let (Some(source), Some(target)) = (Source::from_conf(&conf)?, Target::from_conf(&conf)?) else {
         return Err(Error::Config("a copy needs a source table and an output table".into()));
     };
-    prepare_target(&source, &target, options.resume)?;
+    prepare_target(&source, &target, options.resume, &conf)?;
 
     conf.set(keys::EXECUTABLE, Location::local(program)?.uri());
     conf.set(keys::REDUCES, 0);
@@ -93,7 +93,7 @@ pub fn copy(
     Ok(written)
 }
 
-fn prepare_target(source: &Source, target: &Target, resume: bool) -> Result {
+fn prepare_target(source: &Source, target: &Target, resume: bool, conf: &Conf) -> Result {
     if (&source.address, &source.table) == (&target.address, &target.table) {
         return Err(Error::Config(format!("cannot copy {} onto itself: name another table or store", source.table)));
     }
@@ -111,27 +111,17 @@ fn prepare_target(source: &Source, target: &Target, resume: bool) -> Result {
         }
         return Ok(());
     }
-    let families = info.families.clone().map_or_else(|| families_in_use(source), Ok)?;
+    let families = match &info.families {
+        Some(declared) => declared.clone(),
+        None => {
+            source.clone().families_in_use(conf)?.into_iter().map(|name| Family { name, max_versions: None }).collect()
+        }
+    };
     match target.store.create(&target.table, &families, &info.splits()) {
         // Not every store can be told where to split.
         Err(Error::Unsupported(_)) => target.store.create(&target.table, &families, &[]),
         created => created,
     }
-}
-
-/// For a store that keeps no list of a table's families.
-fn families_in_use(source: &Source) -> Result<Vec<Family>> {
-    let mut keys = source.clone();
-    keys.scan.options.keys_only = true;
-    let (mut scanner, mut batch, mut names) = (keys.scan_all()?, CellBatch::default(), BTreeSet::new());
-    while scanner.next_batch(&mut batch)? {
-        for cell in batch.iter() {
-            if !names.contains(cell.family) {
-                names.insert(cell.family.to_owned());
-            }
-        }
-    }
-    Ok(names.into_iter().map(|name| Family { name, max_versions: None }).collect())
 }
 
 /// The job that [`copy`] runs.

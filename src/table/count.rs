@@ -1,4 +1,6 @@
-//! Counts rows and cells.
+//! Counts rows and cells, and finds families.
+
+use std::collections::BTreeSet;
 
 use super::{CellBatch, Limits, Scanner, Source, parallel};
 use crate::conf::Conf;
@@ -7,22 +9,42 @@ use crate::error::Result;
 impl Source {
     /// Counts the cells that [`scan_all`](Self::scan_all) would return, on all cores.
     pub fn count_cells(self, conf: &Conf) -> Result<u64> {
-        self.store.known_count(&self.table, &self.scan)?.map_or_else(|| self.sum(conf, cells), Ok)
+        match self.store.known_count(&self.table, &self.scan)? {
+            Some(count) => Ok(count),
+            None => Ok(self.each_split(conf, cells)?.iter().sum()),
+        }
     }
 
     /// Counts the rows in which those cells are.
     pub fn count_rows(self, conf: &Conf) -> Result<u64> {
-        self.sum(conf, rows)
+        Ok(self.each_split(conf, rows)?.iter().sum())
     }
 
-    fn sum(mut self, conf: &Conf, count: fn(Box<dyn Scanner>) -> Result<u64>) -> Result<u64> {
+    /// The families of those cells, for a store that keeps no list of them.
+    pub fn families_in_use(self, conf: &Conf) -> Result<BTreeSet<String>> {
+        Ok(self.each_split(conf, families)?.into_iter().flatten().collect())
+    }
+
+    fn each_split<T: Send>(mut self, conf: &Conf, read: fn(Box<dyn Scanner>) -> Result<T>) -> Result<Vec<T>> {
         self.scan.options.keys_only = true;
         if self.scan.options.limits != Limits::default() {
-            return count(self.scan_all()?);
+            return Ok(vec![read(self.scan_all()?)?]);
         }
         let cores = parallel::cores();
-        Ok(parallel::map(&self.plan(conf, cores)?, cores, |split| count(self.open(split)?))?.iter().sum())
+        parallel::map(&self.plan(conf, cores)?, cores, |split| read(self.open(split)?))
     }
+}
+
+fn families(mut scanner: Box<dyn Scanner>) -> Result<BTreeSet<String>> {
+    let (mut batch, mut names) = (CellBatch::default(), BTreeSet::new());
+    while scanner.next_batch(&mut batch)? {
+        for cell in batch.iter() {
+            if !names.contains(cell.family) {
+                names.insert(cell.family.to_owned());
+            }
+        }
+    }
+    Ok(names)
 }
 
 fn cells(mut scanner: Box<dyn Scanner>) -> Result<u64> {

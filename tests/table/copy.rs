@@ -1,5 +1,8 @@
 //! `table copy` between embedded stores.
 
+use hyperpipes::Conf;
+use hyperpipes::table::Scan;
+
 use crate::sandbox::{Sandbox, assert_says};
 
 fn versions() -> Sandbox {
@@ -17,6 +20,13 @@ fn a_copy_has_the_same_families_splits_versions_and_timestamps() {
     assert_eq!(sandbox.text("splits t --store backup"), sandbox.text("splits t"));
     sandbox.text("copy t part --columns f --versions 1");
     assert_eq!(sandbox.text("dump part --no-header"), "2\ta\tf\tnew\n");
+}
+
+#[test]
+fn the_families_in_use_are_gathered_from_every_tablet() {
+    let sandbox = versions();
+    let families = sandbox.table("t").source(Scan::default()).families_in_use(&Conf::new()).unwrap();
+    assert!(families.iter().eq(["f", "g"]));
 }
 
 #[test]
