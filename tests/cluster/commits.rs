@@ -52,7 +52,7 @@ fn files_under(folder: &Location) -> BTreeSet<String> {
 #[test]
 fn attempts_that_crash_or_are_killed_mid_write_leave_no_cell() {
     let scratch = Scratch::new();
-    let running = start(&scratch, "killed", &["crash", "wait"], "-D mapreduce.map.speculative=false");
+    let running = start(&scratch, "killed", &["crash", "wait"], "");
     let waiting = || fs::read_to_string(scratch.path("waiting")).unwrap_or_default();
     eventually("an attempt waits", || waiting().ends_with('\n'));
     assert!(files_under(&on_hdfs("killed")).iter().any(|file| file.ends_with(".parquet")), "nothing was written yet");

@@ -181,7 +181,7 @@ fn oozies_shell_action_writes_the_splits_file_to_hdfs() {
 }
 
 #[test]
-#[ignore = "slow: 40 s, on a machine quiet enough to start a JVM within the time-out"]
+#[ignore = "slow: a minute, on a machine quiet enough to start a JVM within the time-out"]
 fn slow_records_with_a_native_writer_outlive_the_task_time_out() {
     let scratch = Scratch::new();
     on_hdfs("slow").write("slow\n".repeat(30).as_bytes()).unwrap();
