@@ -1,6 +1,7 @@
 //! Jobs on the embedded store.
 
 use crate::support::local::{Ran, Scratch, job};
+use crate::support::samples;
 
 /// Creates a table with `definition`, and loads it.
 fn load(scratch: &Scratch, definition: &str, cells: &str) {
@@ -17,25 +18,7 @@ fn cells(scratch: &Scratch, table: &str) -> String {
 fn a_job_file_and_command_line_for_the_hypertable_connector_work() {
     let scratch = Scratch::new();
     load(&scratch, "MyTable Name Age Sex", "1\tName\tAda\n1\tAge\t36\n2\tName:first\tAlan\n2\tName:last\tTuring\n");
-    let program = job("cell_count").display().to_string();
-    let property = |(name, value): (&str, &str)| {
-        format!("<property>\n  <name>{name}</name>\n  <value>{value}</value>\n</property>\n")
-    };
-    let properties = [
-        ("mapred.reduce.tasks", "2"),
-        ("hadoop.pipes.executable", &format!("{program}#MyJob")),
-        ("hadoop.pipes.java.recordreader", "false"),
-        ("hadoop.pipes.java.mapper", "false"),
-        ("hadoop.pipes.java.reducer", "false"),
-        ("keep.failed.task.files", "true"),
-        ("hypertable.table.name", "MyTable"),
-        ("hypertable.table.columns.all", "false"),
-        ("hypertable.table.columns", "Name"),
-    ];
-    scratch.write(
-        "MyJob.xml",
-        format!("<?xml version=\"1.0\"?>\n<configuration>\n{}</configuration>\n", properties.map(property).concat()),
-    );
+    scratch.write("MyJob.xml", samples::hypertable_job_xml(&format!("{}#MyJob", job("cell_count").display())));
     let flags = "-conf MyJob.xml -input MyTable -inputformat org.hypertable.mapreduce.TableInputFormat -output out \
                  -jobconf hadoop.pipes.java.recordreader=false,hadoop.pipes.java.recordwriter=false -jar hypertable-0.9.0.7.jar";
     scratch.run("cell_count", flags).ok();
