@@ -3,6 +3,7 @@
 //!
 //! Sockets block. Read-ahead and writes in flight each have a thread, which meets the task once per batch.
 
+mod batch;
 mod connection;
 mod exact;
 #[cfg(any(feature = "hbase", feature = "hypertable"))]
@@ -19,6 +20,7 @@ mod writer;
 #[cfg(any(feature = "accumulo", feature = "hbase"))]
 mod zookeeper;
 
+pub(crate) use batch::Row;
 pub(crate) use connection::{Connection, Pool};
 pub(crate) use exact::{MILLISECOND, from_millis, millis_within, to_millis};
 #[cfg(any(feature = "hbase", feature = "hypertable"))]
@@ -29,6 +31,6 @@ pub(crate) use locator::{Locator, Shard};
 pub(crate) use retry::{Fault, Patience};
 pub(crate) use scanner::{ScanCalls, Sink, start_scan};
 pub(crate) use span::Span;
-pub(crate) use writer::{Part, Row, Unsent, WriteCalls, WriteOptions, start_writer};
+pub(crate) use writer::{Part, Unsent, WriteCalls, WriteOptions, start_writer};
 #[cfg(any(feature = "accumulo", feature = "hbase"))]
 pub(crate) use zookeeper::ZooKeeper;

@@ -12,18 +12,15 @@ use std::thread::{self, JoinHandle};
 use std::time::Instant;
 use std::{mem, panic};
 
+use super::batch::{Batch, Row};
 use super::retry::Backoff;
 use super::{Fault, Locator, Patience, Shard, exact};
 use crate::error::{Error, IoContext, Result};
-use crate::table::{Capabilities, CellBatch, Change, Mutation, Writer};
+use crate::table::{Capabilities, Mutation, Writer};
 
 const LANES: usize = 4;
 /// How many servers one lane talks to at once.
 const FAN_OUT: usize = 8;
-/// How far a batch may outgrow its size to keep a row in one piece.
-const MAX_STRETCH: usize = 4 << 20;
-/// What a buffered mutation costs beyond its bytes.
-const OVERHEAD: usize = 100;
 
 /// A store's wire calls for writing one table. Several threads make them at once.
 pub(crate) trait WriteCalls: Send + Sync + 'static {
@@ -39,28 +36,6 @@ pub(crate) trait WriteCalls: Send + Sync + 'static {
 pub(crate) struct Part<'a> {
     pub shard: Arc<Shard>,
     pub rows: Vec<Row<'a>>,
-}
-
-/// What a batch does to one row. It is sent, and sent again, as a whole.
-#[derive(Clone, Copy)]
-pub(crate) struct Row<'a> {
-    batch: &'a Batch,
-    members: &'a [u32],
-}
-
-impl<'a> Row<'a> {
-    #[inline]
-    pub fn key(&self) -> &'a [u8] {
-        self.batch.get(self.members[0]).cell.row
-    }
-
-    /// By family and qualifier, and then as written. Unless the table accumulates, no two are the same
-    /// change at the same key and timestamp.
-    #[inline]
-    pub fn mutations(&self) -> impl ExactSizeIterator<Item = Mutation<'a>> + Clone + use<'a> {
-        let batch = self.batch;
-        self.members.iter().map(move |&index| batch.get(index))
-    }
 }
 
 /// A request that failed. `?` makes one from a [`Fault`] that concerns all of its rows.
@@ -98,57 +73,6 @@ pub(crate) fn start_writer(calls: impl WriteCalls, locator: Arc<Locator>, option
     })
 }
 
-#[derive(Default)]
-struct Batch {
-    cells: CellBatch,
-    changes: Vec<Change>,
-    bytes: usize,
-}
-
-impl Batch {
-    #[inline]
-    fn get(&self, index: u32) -> Mutation<'_> {
-        Mutation { change: self.changes[index as usize], cell: self.cells.get(index as usize) }
-    }
-
-    /// A batch stretches to finish its last row. That row is then written atomically, and its overwrites
-    /// are settled here: Accumulo picks at random between equal keys that a flush has separated.
-    #[inline]
-    fn is_full(&self, limit: usize, next_row: &[u8]) -> bool {
-        self.bytes >= limit
-            && (self.bytes >= limit + MAX_STRETCH || self.cells.get(self.cells.len() - 1).row != next_row)
-    }
-
-    /// The mutations to send, in order of key. With `overwrite`, only the last of equal ones.
-    fn order(&self, overwrite: bool) -> Vec<u32> {
-        let column = |index| {
-            let Mutation { cell, .. } = self.get(index);
-            (cell.row, cell.family, cell.qualifier)
-        };
-        let version = |index| {
-            let Mutation { change, cell } = self.get(index);
-            (cell.visibility, cell.timestamp, change as u8)
-        };
-        let mut order: Vec<u32> = (0..self.changes.len() as u32).collect();
-        if order.is_sorted_by(|&a, &b| column(a) < column(b)) {
-            return order;
-        }
-        order.sort_by_key(|&index| column(index));
-        if overwrite {
-            let mut seen = foldhash::HashSet::default();
-            for same in order.chunk_by_mut(|&a, &b| column(a) == column(b)).filter(|same| same.len() > 1) {
-                seen.clear();
-                same.iter_mut()
-                    .rev()
-                    .filter(|index| !seen.insert(version(**index)))
-                    .for_each(|index| *index = u32::MAX);
-            }
-            order.retain(|&index| index != u32::MAX);
-        }
-        order
-    }
-}
-
 struct Shared<C> {
     calls: C,
     locator: Arc<Locator>,
@@ -170,9 +94,8 @@ impl<C: WriteCalls> Shared<C> {
 
     /// Stores a whole batch.
     fn store(&self, batch: &Batch) -> Result {
-        let order = batch.order(!self.options.accumulates);
-        let same_row = |&a: &u32, &b: &u32| batch.get(a).cell.row == batch.get(b).cell.row;
-        let mut rows: Vec<Row<'_>> = order.chunk_by(same_row).map(|members| Row { batch, members }).collect();
+        let mut order = Vec::new();
+        let mut rows = batch.rows(!self.options.accumulates, &mut order);
         let mut backoff = Backoff::new(self.options.patience);
         loop {
             self.status()?;
@@ -257,9 +180,8 @@ impl Courier {
                     shared.failure.get_or_init(|| cause);
                     return;
                 }
-                batch.cells.clear();
-                batch.changes.clear();
-                spare = Batch { bytes: 0, ..batch };
+                batch.clear();
+                spare = batch;
             }
         };
         let thread = thread::Builder::new().name("write".into()).spawn(carry);
@@ -306,17 +228,13 @@ impl<C: WriteCalls> Writer for BatchWriter<C> {
         if self.lanes[lane].batch.is_full(self.batch_bytes, cell.row) {
             self.dispatch(lane)?;
         }
-        let batch = &mut self.lanes[lane].batch;
-        batch.cells.push(cell);
-        batch.changes.push(mutation.change);
-        batch.bytes += OVERHEAD + cell.row.len() + cell.family.len() + cell.qualifier.len();
-        batch.bytes += cell.value.len() + cell.visibility.len();
+        self.lanes[lane].batch.push(mutation);
         Ok(())
     }
 
     fn finish(mut self: Box<Self>) -> Result {
         for lane in 0..LANES {
-            if !self.lanes[lane].batch.changes.is_empty() {
+            if !self.lanes[lane].batch.is_empty() {
                 self.dispatch(lane)?;
             }
         }
