@@ -190,11 +190,12 @@ fn range_partitions_agree_with_accumulos_class_on_every_key() {
 #[test]
 fn sampling_evens_out_a_tablet_that_takes_most_rows() {
     let mut rng = Rng::with_seed(2);
+    // A link leads to a row that sorts as its source does, so the start of a tablet says little about the rest.
     let mut link = |n| {
         let tablet = if rng.u8(..10) == 0 { rng.choice(['a', 'm', 'z']).unwrap() } else { 'h' };
-        cell(format!("{:05}", n / 4), &format!("link:{tablet}{n:05}{}", rng.u16(..)), T, "")
+        cell(format!("page{:04}", n / 2), &format!("link:{tablet}{n:05}{}", rng.u16(..)), T, "")
     };
-    create("skewed_links", "", &["02500"]).run("load", &puts(&(0..20_000).map(&mut link).collect::<Vec<_>>()));
+    create("skewed_links", "", &["page5000"]).run("load", &puts(&(0..20_000).map(&mut link).collect::<Vec<_>>()));
     create("skewed_backlinks", "", &["g", "l", "s"]);
     let runner = Runner::new("run", cluster::root_login());
     let busiest = |sample| -> f64 {
@@ -205,7 +206,7 @@ fn sampling_evens_out_a_tablet_that_takes_most_rows() {
         let printed = runner.run("invert", &flags).unwrap();
         printed.split_once("the busiest had ").unwrap().1.split(' ').next().unwrap().parse().unwrap()
     };
-    let ratios = [busiest("true"), busiest("false")];
+    let ratios = [busiest("1000"), busiest("false")];
     assert!(ratios[0] <= 1.5 && ratios[1] > 3.0, "{ratios:?}");
     assert_eq!(ask("scan skewed_backlinks").len(), 20_000);
 }

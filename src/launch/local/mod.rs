@@ -9,6 +9,7 @@ mod output;
 mod phases;
 mod sample;
 mod schedule;
+mod spread;
 mod workspace;
 
 pub(super) use sample::sample;

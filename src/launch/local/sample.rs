@@ -5,6 +5,7 @@ use std::path::Path;
 use super::attempt::Attempt;
 use super::orders::Work;
 use super::phases::task_conf;
+use super::spread::spread;
 use super::workspace::Workspace;
 use super::{schedule, splits};
 use crate::conf::{Conf, invalid, keys};
@@ -13,10 +14,12 @@ use crate::files::Location;
 use crate::job::{Cuts, wants_ranges};
 use crate::launch::describe::Description;
 use crate::launch::plan;
-use crate::table::{Boundary, Target};
+use crate::table::{Boundary, Source, Target};
 
 /// A sample is the start of each of this many splits, so that it reaches all over the input.
 const SAMPLED_SPLITS: usize = 64;
+/// Fewer on a server, which reads far ahead of each.
+const SERVER_SPLITS: usize = 32;
 const KEYS_PER_SPLIT: usize = 4096;
 /// A cut moves to a tablet's end if that shifts less than this part of one reducer's load.
 const SNAP: f64 = 0.1;
@@ -52,12 +55,16 @@ fn sample_keys(program: &Path, job: &Description, mut conf: Conf, records: u64) 
     conf.unset(keys::SAMPLE);
     conf.set(keys::JAVA_READER, false);
     let workspace = Workspace::new(&conf, &Location::local(program)?)?;
-    let of_table = plan::plan(&mut conf, SAMPLED_SPLITS)?;
+    let mut of_table = plan::plan(&mut conf, SAMPLED_SPLITS)?;
+    let on_server = Source::from_conf(&conf)?.filter(|source| !source.store.capabilities().atomic);
+    if let Some(source) = &on_server {
+        of_table = spread(source, of_table, SERVER_SPLITS)?;
+    }
     let all = splits(&conf, of_table, SAMPLED_SPLITS)?;
     let chosen: Vec<_> = all.iter().step_by(all.len().div_ceil(4 * SAMPLED_SPLITS).max(1)).collect();
     conf.set(keys::PLAN_SAMPLE_RECORDS, records.div_ceil(chosen.len().max(1) as u64));
 
-    let samples = schedule::run_all(&workspace, "sample", chosen.len(), 1, |turn| {
+    let mut samples = schedule::run_all(&workspace, "sample", chosen.len(), 1, |turn| {
         // With a reducer, even a map that writes the table sends its mutations here instead.
         let work = Work::Map { split: chosen[turn.task], reducers: 1 };
         let (id, conf) = task_conf(&conf, work, turn);
@@ -76,10 +83,34 @@ fn sample_keys(program: &Path, job: &Description, mut conf: Conf, records: u64) 
             },
         )?;
         let part_read = if reports.progress > 0.0 { f64::from(reports.progress).max(1e-6) } else { 1.0 };
-        let weight = seen as f64 / kept.len().max(1) as f64 / part_read;
-        Ok(kept.into_iter().map(|key| (key, weight)).collect::<Vec<_>>())
+        Ok(Sample { kept, records: seen as f64 / part_read, whole: part_read >= 1.0 })
     })?;
-    Ok(samples.concat())
+    if on_server.is_some() {
+        level(&mut samples);
+    }
+    let weigh = |Sample { kept, records, .. }| {
+        let weight = records / kept.len().max(1) as f64;
+        kept.into_iter().map(move |key| (key, weight))
+    };
+    Ok(samples.into_iter().flat_map(weigh).collect())
+}
+
+/// Some of one split's keys.
+struct Sample {
+    kept: Vec<Vec<u8>>,
+    /// About how many the whole split gives.
+    records: f64,
+    /// Whether all of the split was read.
+    whole: bool,
+}
+
+/// A server's scan guesses its progress from its rows' bytes, and can be out by a factor of 100. So the splits
+/// that were read in part count alike.
+fn level(samples: &mut [Sample]) {
+    let mut partial: Vec<_> = samples.iter_mut().filter(|sample| !sample.whole).collect();
+    partial.sort_by(|a, b| a.records.total_cmp(&b.records));
+    let Some(median) = partial.get(partial.len() / 2).map(|sample| sample.records) else { return };
+    partial.into_iter().for_each(|sample| sample.records = median);
 }
 
 /// Points that give each of `reducers` an equal share of `keys`, at a tablet's end where one is near.
