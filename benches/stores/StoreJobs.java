@@ -1,3 +1,5 @@
+package stores;
+
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -14,7 +16,7 @@ import org.apache.hadoop.mapreduce.lib.reduce.LongSumReducer;
 import org.apache.hadoop.util.Tool;
 
 /**
- * The examples ingest and cell_count in Java. Each store's folder links to this file and fills it in.
+ * The examples ingest and cell_count in Java. Each store has a subclass.
  *
  * <pre>
  * ingest INPUT TABLE range|hash SPLIT_POINT...

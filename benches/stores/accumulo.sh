@@ -7,12 +7,15 @@ start_store() {
         tserver.cache.data.size=10% tserver.cache.index.size=25% tserver.wal.max.size=1G
     store_flags=(-D "hyperpipes.store=${server[store]}" -D "hyperpipes.accumulo.properties=${server[properties]}")
     java_class=AccumuloJobs
-    java_path=$(scripts/javac benches/stores/accumulo accumulo)
     java_flags=(-D "login=${server[properties]}")
+    manages_tables=false
 }
 
+# Sends a command and its input to the launcher's control port.
 ask() {
-    agree "$1" "$(printf '%s\n' "$@" . | control)" ok
+    exec 3<>"/dev/tcp/${server[control]/://}"
+    printf '%s\n' "$@" . >&3
+    agree "$1" "$(cat <&3)" ok
 }
 
 create_table() {

@@ -1,3 +1,5 @@
+package stores;
+
 import java.io.IOException;
 import java.util.List;
 import org.apache.hadoop.conf.Configurable;

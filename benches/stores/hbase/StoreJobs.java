@@ -1,1 +1,0 @@
-../StoreJobs.java
