@@ -2,6 +2,7 @@
 
 mod access;
 mod cluster;
+mod copies;
 mod faults;
 mod interop;
 mod jobs;

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::cluster::{CLUSTER, address, subject};
 use crate::support::java::output_of;
-use crate::support::server_jobs::{check_copy, check_examples, launch};
+use crate::support::server_jobs::{Copier, check_copy, check_examples, launch};
 
 pub fn settings() -> [String; 1] {
     [format!("hyperpipes.store={}", address())]
@@ -22,7 +22,7 @@ fn the_examples_work_under_submit() {
 
 #[test]
 fn a_table_is_copied_there_and_back() {
-    check_copy(&subject(), &address());
+    check_copy(&subject(), &Copier::new(&address(), &[]));
 }
 
 #[test]

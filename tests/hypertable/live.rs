@@ -7,7 +7,8 @@ use hyperpipes::table::Family;
 use crate::support::conformance::Subject;
 use crate::support::conformance::model::{cell, puts};
 use crate::support::java::output_of;
-use crate::support::server_jobs::{check_copy, check_examples, launch};
+use crate::support::samples::hypertable_job_xml;
+use crate::support::server_jobs::{Copier, check_copy, check_examples, launch};
 use crate::{store, tape};
 
 pub const NAMESPACE: &str = "hyperpipes_test";
@@ -55,7 +56,7 @@ fn the_examples_work_under_submit() {
 #[test]
 #[ignore = "needs a live Hypertable"]
 fn a_table_is_copied_there_and_back() {
-    check_copy(&subject(), &format!("hypertable://{}/{NAMESPACE}", broker()));
+    check_copy(&subject(), &Copier::new(&format!("hypertable://{}/{NAMESPACE}", broker()), &[]));
 }
 
 /// The job file and command line of Hypertable's own MapReduce guide, with a `hypertable.cfg` to name the broker.
@@ -70,24 +71,13 @@ fn the_job_of_hypertables_guide_counts_one_family() {
     let (host, port) = broker.rsplit_once(':').unwrap();
     fs::write(folder.path().join("hypertable.cfg"), format!("ThriftBroker.Host={host}\nThriftBroker.Port={port}\n"))
         .unwrap();
-    let properties = [
-        ("mapred.reduce.tasks", "2"),
-        ("hadoop.pipes.java.recordreader", "false"),
-        ("hadoop.pipes.java.mapper", "false"),
-        ("hadoop.pipes.java.reducer", "false"),
-        ("keep.failed.task.files", "true"),
-        ("hypertable.table.name", "MyTable"),
-        ("hypertable.table.columns.all", "false"),
-        ("hypertable.table.columns", "Name"),
-        ("hypertable.config.path", "hypertable.cfg"),
-        ("hypertable.mapreduce.namespace", NAMESPACE),
-    ];
-    let xml = properties.map(|(name, value)| format!("<property><name>{name}</name><value>{value}</value></property>"));
-    fs::write(folder.path().join("MyJob.xml"), format!("<configuration>{}</configuration>", xml.concat())).unwrap();
+    fs::write(folder.path().join("MyJob.xml"), hypertable_job_xml("replaced by -program")).unwrap();
+    let settings =
+        ["hypertable.config.path=hypertable.cfg".into(), format!("hypertable.mapreduce.namespace={NAMESPACE}")];
     let flags = "-conf MyJob.xml -input MyTable -inputformat org.hypertable.mapreduce.TableInputFormat \
                  -jobconf hadoop.pipes.java.recordreader=false,hadoop.pipes.java.recordwriter=false";
     for how in ["run", "submit"] {
-        let printed = output_of(launch(how, "cell_count", &[]).args(flags.split(' ')).current_dir(folder.path()));
+        let printed = output_of(launch(how, "cell_count", &settings).args(flags.split(' ')).current_dir(folder.path()));
         assert_eq!(printed, "Name\t3\n", "{how}");
     }
 }

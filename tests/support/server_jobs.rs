@@ -4,12 +4,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use hyperpipes::table::Scan;
+use hyperpipes::table::{Boundary, Scan};
+use hyperpipes::{Conf, Error};
 
 use super::conformance::model::{Owned, by_family_name, cell, puts};
 use super::conformance::{Subject, Table};
 use super::hadoop::{CURRENT, Hadoop};
-use super::java::output_of;
+use super::local::{Ran, Scratch};
 
 const HYPERPIPES: &str = env!("CARGO_BIN_EXE_hyperpipes");
 
@@ -52,37 +53,89 @@ pub fn check_examples(subject: &Subject, how: &str, settings: &[String]) {
     let pages = subject.table(&format!("pages_{how}"), &["link", "title"], &["page100", "page200"]);
     let backlinks = subject.table(&format!("backlinks_{how}"), &["from"], &["page100", "page200"]);
     let job = |example, flags: String| {
-        output_of(launch(how, example, settings).args(flags.split(' ')).current_dir(folder.path()))
+        Ran::of(launch(how, example, settings).args(flags.split(' ')).current_dir(folder.path())).ok()
     };
-    job("ingest", format!("-input cells.txt -D hypertable.table.output={}", pages.name));
+    let summary = job("ingest", format!("-input cells.txt -D hypertable.table.output={}", pages.name)).stderr();
+    if subject.exact_splits {
+        let loads = if subject.store.capabilities().boundary == Boundary::Left { "297 to 303" } else { "300 to 300" };
+        assert!(summary.contains(&format!("3 reducers took {loads} records")), "{summary}");
+    }
     assert_eq!(contents(&pages), cells);
 
     let source = format!("-D hypertable.table.name={}", pages.name);
-    assert_eq!(job("cell_count", source.clone()), "link\t600\ntitle\t300\n");
+    assert_eq!(job("cell_count", source.clone()).stdout(), "link\t600\ntitle\t300\n");
 
     job("invert", format!("{source} -D hypertable.table.output={}", backlinks.name));
     assert_eq!(contents(&backlinks), inverted);
 }
 
-/// Has `table copy` bring a table from the embedded store to the store at `address` and back, with its versions.
-pub fn check_copy(subject: &Subject, address: &str) {
-    let folder = tempfile::tempdir().unwrap();
-    let local = folder.path().to_str().unwrap();
-    let store = hyperpipes::table::open(local, &hyperpipes::Conf::new()).unwrap();
-    let embedded =
-        Subject::new(store.clone(), move |name, families, splits| store.create(name, families, splits).unwrap());
+/// `table copy` between a store and an embedded one in a scratch folder.
+pub struct Copier {
+    pub embedded: Subject,
+    folder: Scratch,
+    address: String,
+    /// `-D` and a setting, for each that the store needs.
+    flags: String,
+}
+
+impl Copier {
+    pub fn new(address: &str, settings: &[String]) -> Self {
+        let folder = Scratch::new();
+        let store = hyperpipes::table::open(folder.path("local").to_str().unwrap(), &Conf::new()).unwrap();
+        let embedded =
+            Subject::new(store.clone(), move |name, families, splits| store.create(name, families, splits).unwrap());
+        let flags = settings.iter().map(|setting| format!(" -D {setting}")).collect();
+        Self { embedded, folder, address: address.into(), flags }
+    }
+
+    /// `words` follow `table copy`. In them the stores are `local` and `SERVER`.
+    pub fn copy(&self, words: &str) -> Ran {
+        let words = format!("table copy {}{}", words.replace("SERVER", &self.address), self.flags);
+        let mut command = if words.contains("--submit") {
+            Hadoop::local(CURRENT).command(HYPERPIPES)
+        } else {
+            Command::new(HYPERPIPES)
+        };
+        Ran::of(command.args(words.split(' ')).current_dir(self.folder.path("")))
+    }
+
+    pub fn local_cells(&self, table: &str) -> Vec<Owned> {
+        Table { store: self.embedded.store.clone(), name: table.into() }.all()
+    }
+}
+
+/// Copies a table to the subject's store and back with its versions, and tries cells that the store cannot hold.
+pub fn check_copy(subject: &Subject, copier: &Copier) {
+    // A copy makes its own table where the store allows that.
+    let target = |name: &str| {
+        if let Err(Error::Unsupported(_)) = subject.store.remove(name) {
+            subject.table(name, &["a", "b"], &[]);
+        }
+        Table { store: subject.store.clone(), name: name.into() }
+    };
+    let source = |name, cells: &[Owned]| copier.embedded.table(name, &["a", "b"], &["0500"]).run("load", &puts(cells));
     let unit = subject.store.capabilities().time_unit;
     let one =
         |n: i64| cell(format!("{:04}", n / 6), ["a:q", "b"][n as usize / 3 % 2], (9 - n % 3) * unit, n.to_le_bytes());
     let cells: Vec<_> = (0..6000).map(one).collect();
-    let original = embedded.table("original", &["a", "b"], &["0500"]);
-    original.run("load", &puts(&cells));
+    source("copied", &cells);
+    let copied = target("copied");
+    copier.copy("copied --store local --to SERVER").ok();
+    copier.copy("copied returned --store SERVER --to local").ok();
+    assert!(copied.all() == cells && copier.local_cells("returned") == cells);
+    copier.copy("copied --store local --to SERVER").fails_with(&["already has cells"]);
 
-    // It exists only if an earlier run made it.
-    let _ = subject.store.remove("copied");
-    for (table, from, copy, to) in [("original", local, "copied", address), ("copied", address, "returned", local)] {
-        output_of(Command::new(HYPERPIPES).args(["table", "copy", table, copy, "--store", from, "--to", to]));
+    if unit > 1 {
+        source("too_fine", &[cell("the row", "a", unit + 2, "newer"), cell("the row", "a", unit + 1, "older")]);
+        let rounded = target("too_fine");
+        copier.copy("too_fine --store local --to SERVER").fails_with(&["the row", "finer than"]);
+        copier.copy("too_fine --store local --to SERVER --truncate-timestamps").ok();
+        assert_eq!(rounded.all(), [cell("the row", "a", unit, "newer")]);
     }
-    assert!(Table { store: subject.store.clone(), name: "copied".into() }.all() == cells);
-    assert!(Table { name: "returned".into(), ..original }.all() == cells);
+    if !subject.nul_in_keys {
+        source("with_nul", &[cell("the\0row", "a", unit, "v")]);
+        let refused = target("with_nul");
+        copier.copy("with_nul --store local --to SERVER").fails_with(&["\"the", "NUL"]);
+        assert_eq!(refused.all(), []);
+    }
 }
