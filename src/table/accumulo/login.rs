@@ -51,10 +51,10 @@ impl Login {
             Error::Unsupported(format!("{file} asks for {what}; hyperpipes has only password logins without TLS"))
         };
 
-        for (key, what) in [("sasl.enabled", "Kerberos (sasl.enabled)"), ("ssl.enabled", "TLS (ssl.enabled)")] {
+        for (key, what) in [("sasl.enabled", "Kerberos"), ("ssl.enabled", "TLS")] {
             // A misspelt "true" must not send the password in clear.
             if get(key).is_some_and(|value| !value.eq_ignore_ascii_case("false")) {
-                return Err(unsupported(what));
+                return Err(unsupported(&format!("{what} ({key} is not plain false, without quotes)")));
             }
         }
         // A class may be named with or without its package.
@@ -150,6 +150,7 @@ mod tests {
             ("auth.type=kerberos", "Kerberos"),
             ("ssl.enabled=TRUE", "TLS"),
             ("ssl.enabled=yes", "TLS"),
+            ("ssl.enabled=\"false\"", "without quotes"),
             ("auth.type=s3cret", "auth.type"),
             ("auth.type=PasswordToken", "Base64"),
             ("auth.token=\\us3cr", "line 5"),
