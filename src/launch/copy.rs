@@ -43,7 +43,7 @@ pub struct Digest {
 
 /// Copies the source table of `conf` to its output table, which is created if need be, and checks the result.
 ///
-/// `program` is an executable whose job is [`job`], and `run` runs it.
+/// `program` is an executable whose job is `job()`, and `run` runs it.
 pub fn copy(
     mut conf: Conf,
     options: CopyOptions,
