@@ -135,6 +135,11 @@ keys! {
     JOB_NAME = "mapreduce.job.name";
     COMMIT_ALGORITHM = "mapreduce.fileoutputcommitter.algorithm.version";
     SORT_BUFFER_MB = "mapreduce.task.io.sort.mb";
+    FILE_BUFFER_BYTES = "io.file.buffer.size";
+    REDUCE_HEAP_BYTES = "mapreduce.reduce.memory.totalbytes";
+    REDUCE_KEPT_IN_HEAP = "mapreduce.reduce.input.buffer.percent";
+    LOCAL_MAPS = "mapreduce.local.map.tasks.maximum";
+    LOCAL_REDUCERS = "mapreduce.local.reduce.tasks.maximum";
     MAP_MEMORY_MB = "mapreduce.map.memory.mb";
     REDUCE_MEMORY_MB = "mapreduce.reduce.memory.mb";
     MAP_JAVA_OPTIONS = "mapreduce.map.java.opts";

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
-use super::hadoop::{Client, formats, memory};
+use super::hadoop::{Client, Workload, formats, memory};
 use super::plan;
 use super::prepare::fit;
 use super::side_files::{self, SideFile};
@@ -58,7 +58,7 @@ struct Application<'a> {
 impl<'a> Application<'a> {
     /// Returns the login file, if there is one for the user to upload.
     fn fill(folder: &'a Path, name: &str, mut conf: Conf) -> Result<Option<String>> {
-        let mut client = Client::start(false)?;
+        let mut client = Client::start(Workload::Blocks, false)?;
         let program = client.program(&conf)?;
         let description = fit(&program.local, &mut conf)?;
         let description = description.ok_or_else(|| Error::Config("the program is not a hyperpipes job".into()))?;

@@ -27,12 +27,31 @@ use crate::conf::Conf;
 use crate::error::{Error, IoContext, Result};
 use crate::launch::roles::frame::{Frame, GREETING};
 
-/// The optimizing compiler would spend over a second on start-up code, on cores that tasks need. With these it takes
-/// only code that runs for each record. They come first, so that the installation's own options win.
-const JVM_OPTIONS: &str = "-XX:Tier4InvocationThreshold=200000 -XX:Tier4MinInvocationThreshold=20000 \
-    -XX:Tier4CompileThreshold=400000 -XX:Tier4BackEdgeThreshold=1000000 ";
 const INTERRUPT_CHECK: Duration = Duration::from_millis(100);
 const LOG_TAIL_LINES: usize = 20;
+
+/// What the JVM will do if it turns out to be the local job runner. On a cluster it only submits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Workload {
+    /// Copy blocks of a packed shuffle, at most.
+    Blocks,
+    /// Read, write or shuffle each record.
+    Records,
+}
+
+impl Workload {
+    /// Left alone, the optimizing compiler spends over a second on start-up code, on cores that tasks need.
+    fn jvm_options(self) -> &'static str {
+        match self {
+            Self::Blocks if cfg!(target_os = "linux") => "-XX:TieredStopAtLevel=1 -XX:+UseTransparentHugePages ",
+            // It then takes only code that runs for each record.
+            _ => {
+                "-XX:Tier4InvocationThreshold=200000 -XX:Tier4MinInvocationThreshold=20000 \
+                 -XX:Tier4CompileThreshold=400000 -XX:Tier4BackEdgeThreshold=1000000 "
+            }
+        }
+    }
+}
 
 pub(super) struct Driver {
     child: Child,
@@ -52,12 +71,19 @@ pub(super) struct Driver {
 impl Driver {
     /// Starts the JVM in an empty folder under `scratch`, where the local job runner leaves its links and secrets.
     /// With `verbose` its log goes to standard error.
-    pub(super) fn start(hadoop: &Installation, jar: &Path, scratch: &Path, verbose: bool) -> Result<Self> {
+    pub(super) fn start(
+        hadoop: &Installation,
+        jar: &Path,
+        scratch: &Path,
+        workload: Workload,
+        verbose: bool,
+    ) -> Result<Self> {
         let work = scratch.join("work");
         fs::create_dir(&work).context(format_args!("cannot create {}", work.display()))?;
         let mut command = hadoop.command();
         command.arg("jar").arg(jar).arg("org.hyperpipes.Driver").current_dir(work);
-        let mut options = OsString::from(JVM_OPTIONS);
+        // Ours come first, so that the installation's own options win.
+        let mut options = OsString::from(workload.jvm_options());
         options.extend(env::var_os("HADOOP_OPTS"));
         command.env("HADOOP_OPTS", options);
         // In a group of its own Ctrl-C does not reach it, so it can still kill the job.

@@ -1,9 +1,11 @@
 //! The formats, classes and committer that a job needs on Hadoop. `submit` and `oozie` share them.
 
+use super::Workload;
 use crate::conf::{Conf, invalid, keys};
 use crate::error::Result;
 use crate::files::{self, Location};
 use crate::launch::describe::Description;
+use crate::shuffle::ShuffleConf;
 use crate::task::COMMITTER;
 
 const TABLE_OUTPUT_FORMAT: &str = "org.hyperpipes.TableOutputFormat";
@@ -66,6 +68,22 @@ pub(super) fn fit_to_program(conf: &mut Conf, job: &Description) -> Result {
     Ok(())
 }
 
+/// A guess from the job's own keys, since the JVM must start before the installation's are known.
+pub(super) fn workload(job: &Conf) -> Result<Workload> {
+    let is_java = |switch, format, native: &str| -> Result<bool> {
+        Ok(match job.text(format)? {
+            Some(class) if class.contains(".Table") => false,
+            class => job.flag(switch)? == Some(true) || class.is_some_and(|class| class != native),
+        })
+    };
+    let handles_records = is_java(keys::JAVA_READER, keys::INPUT_FORMAT, TEXT_INPUT_FORMAT)?
+        || is_java(keys::JAVA_WRITER, keys::OUTPUT_FORMAT, TEXT_OUTPUT_FORMAT)?
+        || job.flag(keys::SHUFFLE_PACKED)? == Some(false)
+        || job.raw(keys::MAP_OUTPUT_VALUE_CLASS).or(job.raw(keys::OUTPUT_VALUE_CLASS)).is_some()
+        || ShuffleConf::read(job)?.java_reads_keys.is_some();
+    Ok(if handles_records { Workload::Records } else { Workload::Blocks })
+}
+
 /// Switches to Java's reader where the input files need it.
 pub(super) fn fit_to_input(conf: &mut Conf, job: &Description) -> Result {
     let is_native = conf.flag(keys::JAVA_READER)? != Some(true) && conf.flag(keys::JAVA_MAPPER)? != Some(true);
@@ -73,4 +91,20 @@ pub(super) fn fit_to_input(conf: &mut Conf, job: &Description) -> Result {
         conf.set(keys::JAVA_READER, true);
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_java_code_on_the_records_path_needs_the_optimizing_compiler() {
+        let of = |settings: &[(&str, &str)]| workload(&settings.iter().copied().collect()).unwrap();
+        assert_eq!(of(&[]), Workload::Blocks);
+        let table = [(keys::JAVA_READER, "true"), (keys::INPUT_FORMAT, "org.hyperpipes.TableInputFormat")];
+        assert_eq!(of(&table), Workload::Blocks);
+        for setting in [(keys::JAVA_WRITER, "true"), (keys::INPUT_FORMAT, "a.Format"), (keys::COMBINER, "a.Sum")] {
+            assert_eq!(of(&[setting]), Workload::Records);
+        }
+    }
 }

@@ -5,7 +5,7 @@ use crate::error::Result;
 use crate::launch::describe::Description;
 
 /// How many maps, and how many reducers, the local job runner runs at once.
-pub(super) const LOCAL_SLOTS: [&str; 2] = ["mapreduce.local.map.tasks.maximum", "mapreduce.local.reduce.tasks.maximum"];
+pub(super) const LOCAL_SLOTS: [&str; 2] = [keys::LOCAL_MAPS, keys::LOCAL_REDUCERS];
 
 /// Hadoop's own defaults.
 const CONTAINER_MB: u64 = 1024;
@@ -48,7 +48,7 @@ pub(super) fn share_heap(conf: &mut Conf, heap_mb: u64, map_output_bytes: u64) -
     // Hadoop spills a buffer that is four fifths full.
     let wanted = ((map_output_bytes >> 20) * 4 / 3).clamp(SORT_BUFFER_MB, LARGEST_SORT_BUFFER_MB);
     conf.set_default(keys::SORT_BUFFER_MB, wanted.min(per_map? / 3).max(1));
-    conf.set_default("mapreduce.reduce.memory.totalbytes", per_reducer? << 20);
+    conf.set_default(keys::REDUCE_HEAP_BYTES, per_reducer? << 20);
     Ok(())
 }
 
@@ -56,7 +56,7 @@ pub(super) fn share_heap(conf: &mut Conf, heap_mb: u64, map_output_bytes: u64) -
 pub(super) fn keep_shuffle_in_heap(conf: &mut Conf, job: &Description) -> Result {
     let java_writes = conf.flag(keys::JAVA_WRITER)? == Some(true) && !job.writes_table;
     if conf.flag(keys::JAVA_REDUCER)? != Some(true) && (!java_writes || conf.raw(keys::OUTPUT_FORMAT).is_none()) {
-        conf.set_default("mapreduce.reduce.input.buffer.percent", 1);
+        conf.set_default(keys::REDUCE_KEPT_IN_HEAP, 1);
     }
     Ok(())
 }

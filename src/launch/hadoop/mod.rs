@@ -16,6 +16,7 @@ use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 
 use self::driver::Driver;
+pub(super) use self::driver::Workload;
 use self::installation::Installation;
 pub use self::replay::replay;
 pub use self::submit::{SubmitOptions, submit};
@@ -49,11 +50,11 @@ pub(super) struct Program {
 }
 
 impl Client {
-    pub(super) fn start(verbose: bool) -> Result<Self> {
+    pub(super) fn start(workload: Workload, verbose: bool) -> Result<Self> {
         let hadoop = Installation::find()?;
         let jar = hadoop.jar()?;
         let scratch = private_folder()?;
-        Ok(Self { driver: Driver::start(&hadoop, &jar, scratch.path(), verbose)?, scratch, jar })
+        Ok(Self { driver: Driver::start(&hadoop, &jar, scratch.path(), workload, verbose)?, scratch, jar })
     }
 
     /// What the installation's own files set.

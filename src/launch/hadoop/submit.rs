@@ -14,6 +14,7 @@ use crate::launch::local::Summary;
 use crate::launch::prepare::prepare;
 use crate::launch::roles::{self, frame::Frame};
 use crate::launch::side_files::{self, SideFile};
+use crate::pipe::BUFFER_BYTES;
 use crate::table::{self, Outcome};
 
 /// What Hadoop takes `mapreduce.job.maps` to be.
@@ -33,7 +34,7 @@ pub struct SubmitOptions {
 /// Runs a job on the Hadoop that `HADOOP_HOME` or the PATH leads to, and returns when it has ended.
 pub fn submit(job: &Conf, options: SubmitOptions) -> Result<Summary> {
     keys::check_known(job)?;
-    let mut client = Client::start(options.verbose)?;
+    let mut client = Client::start(formats::workload(job)?, options.verbose)?;
     let mut conf = client.site().clone();
     conf.extend(job.iter());
     let is_local = conf.text(keys::FRAMEWORK)?.is_none_or(|framework| framework == "local");
@@ -106,6 +107,8 @@ fn configure(conf: &mut Conf, program: &Program, client: &mut Client) -> Result<
     if conf.flag(keys::KEEP_FAILED_TASK_FILES)? == Some(true) {
         conf.set(keys::KEEP_COMMAND_FILE, true);
     }
+    // Hadoop's default of 4 KB would take eight system calls for each block.
+    conf.set_default(keys::FILE_BUFFER_BYTES, BUFFER_BYTES);
     conf.set_default(keys::JOB_NAME, &program.file.link);
     Ok(description)
 }
