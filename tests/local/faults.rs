@@ -95,10 +95,12 @@ fn an_interrupt_leaves_no_child_no_output_and_no_scratch() {
 }
 
 #[test]
-fn a_killed_runner_leaves_no_child_and_does_not_block_a_rerun() {
+fn a_killed_runner_leaves_no_child_and_a_rerun_clears_its_parts() {
     let scratch = Scratch::new();
     signal_mid_job(&scratch, "KILL").fails_with(&[]);
+    assert!(scratch.list("")[0].starts_with(".hyperpipes-staged-"));
     scratch.run("sort", "-input in -output out").ok();
+    assert_eq!(scratch.list(""), ["in", "out", "pid", "tmp"]);
 }
 
 #[test]

@@ -10,6 +10,7 @@ mod phases;
 mod sample;
 mod schedule;
 mod spread;
+mod staging;
 mod workspace;
 
 pub(super) use sample::sample;

@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind};
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
+use super::staging::Staged;
 use super::workspace::Workspace;
 use crate::conf::{Conf, keys};
 use crate::error::{Error, IoContext, Result};
@@ -22,18 +23,22 @@ pub(super) struct JobOutput {
 /// Parts gather in a hidden folder beside the output, which is then renamed.
 struct Folder {
     output: Location,
-    staged: Location,
+    staged: Staged,
 }
 
 impl Folder {
-    fn of_attempt(&self, id: &str) -> Location {
-        self.staged.join("_temporary").join(id)
+    fn stage(output: Location, job: &str) -> Result<Self> {
+        check_absent(&output)?;
+        Ok(Self { staged: Staged::create(&output.parent(), job)?, output })
     }
 
-    fn check_absent(&self) -> Result {
-        let exists = || Error::Config(format!("the output folder {} already exists", self.output));
-        self.output.status()?.map_or(Ok(()), |_| Err(exists()))
+    fn of_attempt(&self, id: &str) -> Location {
+        self.staged.folder.join("_temporary").join(id)
     }
+}
+
+fn check_absent(output: &Location) -> Result {
+    output.status()?.map_or(Ok(()), |_| Err(Error::Config(format!("the output folder {output} already exists"))))
 }
 
 impl JobOutput {
@@ -41,11 +46,8 @@ impl JobOutput {
         workspace.check_interrupt()?;
         let (job, table) = (conf.require(keys::PLAN_JOB)?, Target::from_conf(conf)?);
         let output = conf.text(keys::OUTPUT_DIR)?.map(|path| Location::resolve(&path, conf)).transpose()?;
-        let folder =
-            output.map(|output| Folder { staged: output.parent().join(&format!(".hyperpipes-{job}")), output });
+        let folder = output.map(|output| Folder::stage(output, &job)).transpose()?;
         if let Some(folder) = &folder {
-            folder.check_absent()?;
-            folder.staged.create_dirs()?;
             conf.set(keys::OUTPUT_DIR, folder.output.uri());
         }
         Ok(Self { job, folder, table, printed: Mutex::default() })
@@ -61,7 +63,7 @@ impl JobOutput {
     pub(super) fn commit_attempt(&self, id: &str, stdout: PathBuf) -> Result {
         self.settle(Outcome::CommitAttempt(&Attempt::parse(&self.job, id)?))?;
         if let Some(folder) = &self.folder {
-            move_contents(&folder.of_attempt(id), &folder.staged)?;
+            move_contents(&folder.of_attempt(id), &folder.staged.folder)?;
         }
         self.printed.lock().unwrap_or_else(PoisonError::into_inner).push((id.into(), stdout));
         Ok(())
@@ -88,17 +90,17 @@ impl JobOutput {
 
     fn publish(&self) -> Result {
         if let Some(folder) = &self.folder {
-            folder.staged.join("_temporary").remove()?;
-            folder.staged.join("_SUCCESS").create()?.close().context("cannot mark the output as complete")?;
-            folder.check_absent()?;
+            folder.staged.folder.join("_temporary").remove()?;
+            folder.staged.folder.join("_SUCCESS").create()?.close().context("cannot mark the output as complete")?;
+            check_absent(&folder.output)?;
         }
         self.settle(Outcome::CommitJob(&self.job))?;
-        self.folder.as_ref().map_or(Ok(()), |folder| folder.staged.rename_unsynced(&folder.output))
+        self.folder.as_ref().map_or(Ok(()), |folder| folder.staged.folder.rename_unsynced(&folder.output))
     }
 
     /// Returns `cause`, which matters more than a failure to clean up.
     pub(super) fn abort(self, cause: Error) -> Error {
-        let removed = self.folder.as_ref().map_or(Ok(()), |folder| folder.staged.remove());
+        let removed = self.folder.as_ref().map_or(Ok(()), |folder| folder.staged.folder.remove());
         if let Err(error) = self.settle(Outcome::AbortJob(&self.job)).and(removed) {
             eprintln!("hyperpipes: {error}");
         }
