@@ -185,6 +185,7 @@ impl Session<'_> {
             0x5_0006 => (true, "the range has moved"),
             0x5_0007 => (true, "the scanner has expired"),
             0x5_000a => (false, "there is no such family"),
+            0x5_0011 => (false, "a row has outgrown Hypertable.RangeServer.Range.SplitSize, and cannot be split"),
             0x9_0001..=0x9_0003 => (true, "the broker has forgotten a handle"),
             _ => (false, "the broker's log has the cause"),
         };
